@@ -1,0 +1,13 @@
+// warpSize stays the constant 32, and a const reference binds to it.
+#include <__clang_cuda_builtin_vars.h>
+
+static_assert(warpSize == 32, "a warp has 32 lanes");
+
+template <int Lanes> struct Tile { int lane[Lanes]; };
+
+__attribute__((device)) int twice(const int &n) { return 2 * n; }
+
+extern "C" __attribute__((global)) void lanes(Tile<warpSize> *tile) {
+  const int &bound = warpSize;
+  tile->lane[0] = twice(warpSize) + bound;
+}

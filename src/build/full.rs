@@ -1,0 +1,71 @@
+//! A build from source, of only the tools and back ends that are needed.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use super::link::{self, Extras};
+use super::ninja::{Edge, Graph};
+use super::pch;
+use super::program::{Program, belongs_to};
+use super::workspace::{Work, Workspace};
+use crate::error::Result;
+use crate::source::{Listing, Tree};
+use crate::store::files;
+use crate::toolchain::{Backend, Needs, Tool};
+
+pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
+    let mut graph = workspace.move_to(tree, inputs)?;
+    let tools: Vec<Tool> =
+        needs.tools.iter().copied().filter(|tool| graph.producer(tool.program()).is_some()).collect();
+    if tools.is_empty() {
+        let names: Vec<_> = needs.tools.iter().map(|tool| tool.program()).collect();
+        return Err(workspace.does_not_build(&format!("it has no CMake target {}", names.join(" or "))));
+    }
+    let omitted = link::omitted_backends(inputs, needs);
+    cut_off(&mut graph, &omitted);
+    let targets: Vec<String> = tools.iter().map(|tool| tool.program().to_owned()).collect();
+    let wanted: Vec<usize> =
+        targets.iter().filter_map(|name| Some(Program::named(&graph, name, &omitted)?.link)).collect();
+    let programs: Vec<Program> =
+        graph.reachable(&targets).into_iter().filter_map(|edge| Program::at(&graph, edge, &omitted)).collect();
+    // The other programs are the build's own generators, and TableGen is too slow unoptimised.
+    let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
+    for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
+        let flags = format!("{} -O1", graph.edges[unit].get("FLAGS"));
+        graph.edges[unit].set("FLAGS", flags);
+    }
+    let mut includes = workspace.includes(inputs.keys(), &graph)?;
+    let headers = pch::add(workspace, &mut graph, &mut includes, &programs.iter().flat_map(Program::units).collect())?;
+    let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
+    for program in &programs {
+        let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };
+        link::rewrite(workspace, &mut graph, program, &headers, extras)?;
+    }
+    let work = workspace.make(&graph, &targets)?;
+
+    for tool in tools {
+        let program = workspace.build().join("bin").join(tool.program());
+        if !program.exists() {
+            return Err(workspace.does_not_build(&format!("it did not produce bin/{}", tool.program())));
+        }
+        files::copy(&program, &prefix.join("bin").join(tool.name()))?;
+    }
+    if needs.tools.contains(&Tool::Clang) {
+        let resources = workspace.build().join("lib/clang");
+        for file in files::under(&resources)? {
+            files::copy(&resources.join(&file), &prefix.join("lib/clang").join(file))?;
+        }
+    }
+    Ok(work)
+}
+
+/// Removes every dependency on these back ends, so that not even their TableGen files are made.
+fn cut_off(graph: &mut Graph, backends: &[Backend]) {
+    let all = graph.edges.iter().flat_map(Edge::prerequisites);
+    let theirs: HashSet<String> = all.filter(|path| belongs_to(graph, path, backends)).cloned().collect();
+    for edge in graph.edges.iter_mut().filter(|edge| edge.rule == "phony" || edge.rule.contains("EXECUTABLE_LINKER")) {
+        for list in [&mut edge.inputs, &mut edge.implicit, &mut edge.order_only] {
+            list.retain(|path| !theirs.contains(path));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The CMake options of each way to build.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::toolchain::Method;
+
+pub const TEXT: &str = include_str!("../../recipes/build/profiles.toml");
+
+static OPTIONS: LazyLock<Options> =
+    LazyLock::new(|| crate::format::parse(TEXT, "profiles.toml").expect("the profiles are built in"));
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Options {
+    common: Vec<String>,
+    overlay: Vec<String>,
+    full: Vec<String>,
+    asserts: Vec<String>,
+    base_libraries: Vec<String>,
+}
+
+pub fn cmake(method: Method) -> Vec<String> {
+    let own = match method {
+        Method::Overlay => OPTIONS.overlay.clone(),
+        Method::Full => OPTIONS.full.clone(),
+        Method::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
+    };
+    [OPTIONS.common.clone(), own].concat()
+}
+
+pub fn base_libraries() -> &'static [String] {
+    &OPTIONS.base_libraries
+}

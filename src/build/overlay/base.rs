@@ -1,0 +1,113 @@
+//! A release's headers and objects, which stand in for every file that a tree has not changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+
+use crate::Context;
+use crate::build::includes::DERIVED;
+use crate::build::ninja::Graph;
+use crate::build::workspace::Workspace;
+use crate::error::Result;
+use crate::progress::note;
+use crate::store::{Kind, files};
+use crate::toolchain::{Version, debian};
+
+pub struct Base {
+    folder: PathBuf,
+}
+
+impl Base {
+    pub fn fetch(cx: &Context, version: Version) -> Result<Self> {
+        let folder = cx.store.ensure(Kind::Base, &version.to_string(), |folder| {
+            note!("fetching the headers and static libraries of LLVM {version}");
+            debian::unpack_development_files(cx, version, folder)?;
+            for archive in files::under(&folder.join("lib"))? {
+                unpack_members(&folder.join("lib").join(&archive), &folder.join("objects").join(&archive))?;
+            }
+            Ok(fs::remove_dir_all(folder.join("lib"))?)
+        })?;
+        Ok(Self { folder })
+    }
+
+    pub fn object(&self, member: &str) -> PathBuf {
+        self.folder.join("objects").join(member)
+    }
+
+    /// The base's object for each object of the release's own build graph.
+    ///
+    /// An archive may hold several files of one name, which only their order tells apart.
+    pub fn members(&self, graph: &Graph) -> BTreeMap<String, String> {
+        let mut members = BTreeMap::new();
+        for archive in graph.edges.iter().filter(|edge| edge.rule.contains("_STATIC_LIBRARY_LINKER")) {
+            let mut by_name: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+            archive.inputs.iter().for_each(|object| by_name.entry(file_name(object)).or_default().push(object));
+            for (name, objects) in by_name {
+                let member = |occurrence: usize| format!("{}/{occurrence}/{name}", file_name(archive.output()));
+                if self.object(&member(objects.len() - 1)).exists() && !self.object(&member(objects.len())).exists() {
+                    members.extend(
+                        objects
+                            .into_iter()
+                            .enumerate()
+                            .map(|(occurrence, object)| (object.clone(), member(occurrence))),
+                    );
+                }
+            }
+        }
+        members
+    }
+
+    /// Where a file of the tree or of the build folder is installed under `include`, if it is.
+    pub fn installed_as<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let (_, installed) = name.split_once("/include/").filter(|_| !name.contains("/lib/"))?;
+        self.folder.join("include").join(installed).is_file().then_some(installed)
+    }
+
+    /// Brings up to date, and gives, one folder of headers: the tree's where it changed them, and
+    /// otherwise the base's, packaging patches and configuration included. A folder of the changed
+    /// ones in front of the base's would not do, since a header finds its siblings first.
+    pub fn merge_headers(&self, workspace: &Workspace, from_tree: &BTreeSet<String>) -> Result<PathBuf> {
+        let (merged, state) = (workspace.root.join("include"), workspace.root.join("replaced.json"));
+        let replaced: BTreeSet<String> = match files::read_json(&state)? {
+            Some(replaced) => replaced,
+            None => files::share_folder(&self.folder.join("include"), &merged).map(|()| BTreeSet::new())?,
+        };
+        let locate = |name: &str| {
+            name.strip_prefix(DERIVED)
+                .map_or_else(|| workspace.source().join(name), |rest| workspace.build().join(rest))
+        };
+        let wanted: BTreeMap<&str, PathBuf> =
+            from_tree.iter().filter_map(|name| Some((self.installed_as(name)?, locate(name)))).collect();
+        let touched: BTreeSet<&str> = replaced.iter().map(String::as_str).chain(wanted.keys().copied()).collect();
+        files::write_json(&state, &touched)?;
+        for header in touched {
+            let from = wanted.get(header).cloned().unwrap_or_else(|| self.folder.join("include").join(header));
+            if from.exists() {
+                files::write_if_changed(&merged.join(header), &fs::read(from)?)?;
+            } else {
+                files::remove_if_present(&merged.join(header))?;
+            }
+        }
+        files::write_json(&state, &Vec::from_iter(wanted.keys()))?;
+        Ok(merged)
+    }
+}
+
+fn unpack_members(archive: &Path, to: &Path) -> Result<()> {
+    let mut archive = ar::Archive::new(std::io::BufReader::new(fs::File::open(archive)?));
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    while let Some(mut member) = archive.next_entry().transpose()? {
+        let name = file_name(&String::from_utf8_lossy(member.header().identifier())).to_owned();
+        let occurrence = seen.entry(name.clone()).or_default();
+        let path = to.join(occurrence.to_string()).join(name);
+        *occurrence += 1;
+        files::make_parent(&path)?;
+        std::io::copy(&mut member, &mut fs::File::create(path)?)?;
+    }
+    Ok(())
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

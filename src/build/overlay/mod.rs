@@ -1,0 +1,147 @@
+//! Builds a tree near a release by compiling what its differences reach, and taking every other
+//! object from that release.
+
+mod base;
+mod plan;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use fs_err as fs;
+
+pub use self::base::Base;
+pub use self::plan::Plan;
+use super::includes::{DERIVED, FileId};
+use super::link::{self, Extras};
+use super::ninja::word;
+use super::workspace::{Work, Workspace};
+use super::{options, pch};
+use crate::Context;
+use crate::error::Result;
+use crate::source::{Listing, Tree, differences, reach};
+use crate::store::files;
+use crate::toolchain::{Method, Needs, Release, Toolchain, Version};
+
+pub struct Overlay<'a> {
+    pub tree: &'a Tree,
+    pub inputs: &'a Listing,
+    pub needs: Needs,
+    base_tree: Tree,
+    base_inputs: Listing,
+    /// The files to take from the tree: those that differ, and any that the caller insists on.
+    pub changed: BTreeSet<String>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn new(
+        cx: &Context,
+        tree: &'a Tree,
+        inputs: &'a Listing,
+        version: Version,
+        needs: Needs,
+        forced: &BTreeSet<String>,
+    ) -> Result<Self> {
+        let base_tree = Tree::of_release(cx, Release::Exact(version))?;
+        let base_inputs = base_tree.inputs()?;
+        let changed = differences(&base_inputs, inputs)
+            .filter(|path| reach::matters(path, &needs))
+            .chain(forced)
+            .cloned()
+            .collect();
+        Ok(Self { tree, inputs, needs, base_tree, base_inputs, changed })
+    }
+
+    /// Too far to be worth a closer look.
+    pub fn is_distant(&self) -> bool {
+        self.changed.len() * 4 > self.base_inputs.len()
+    }
+
+    /// The base's TableGen programs are used, since the tree must not have changed them.
+    pub fn cmake_options(release: &Toolchain) -> Vec<String> {
+        let generator = |option: &str, name: &str| format!("-D{option}={}", release.bin.join(name).display());
+        let generators = [
+            ("LLVM_TABLEGEN", "llvm-tblgen"),
+            ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
+            ("CLANG_TABLEGEN", "clang-tblgen"),
+        ];
+        options::cmake(Method::Overlay)
+            .into_iter()
+            .chain(generators.map(|(option, name)| generator(option, name)))
+            .collect()
+    }
+
+    pub fn plan(&self, base: &Base, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
+        plan::make(self, base, workspace)
+    }
+
+    /// Fills a prefix with the release's own programs, libraries and resource headers.
+    pub fn start_from(&self, release: &Toolchain, prefix: &Path) -> Result<()> {
+        for (tool, program) in release.tools.iter().filter(|(tool, _)| self.needs.tools.contains(tool)) {
+            files::share(&fs::canonicalize(program)?, &prefix.join("bin").join(tool.name()))?;
+        }
+        files::share_folder(&release.prefix().join("lib"), &prefix.join("lib"))
+    }
+
+    /// Replaces what the plan says is out of date.
+    pub fn build(
+        &self,
+        plan: &mut Plan,
+        base: &Base,
+        release: &Toolchain,
+        workspace: &Workspace,
+        prefix: &Path,
+    ) -> Result<Work> {
+        let merged = base.merge_headers(workspace, &plan.from_tree)?;
+        let units = plan.to_compile();
+        let Plan { graph, includes, .. } = plan;
+        let closures: Vec<(usize, HashSet<FileId>)> =
+            units.iter().map(|&unit| (unit, includes.of_unit(&graph.edges[unit]))).collect();
+        let headers = pch::add(workspace, graph, includes, &units)?;
+        let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
+        for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
+            // CMake would have every generated header made first, even those that the base supplies.
+            let not_supplied = closure
+                .iter()
+                .map(|&file| includes.name(file))
+                .filter(|name| name.starts_with(DERIVED) && base.installed_as(name).is_none());
+            let generated: BTreeSet<&str> =
+                not_supplied.map(|name| &name[DERIVED.len()..]).filter(|path| graph.producer(path).is_some()).collect();
+            let edge = &mut graph.edges[edge];
+            edge.order_only = generated.into_iter().map(str::to_owned).collect();
+            edge.set("INCLUDES", format!("-I{} {}", word(&merged), edge.get("INCLUDES")));
+        }
+
+        let libraries =
+            options::base_libraries().iter().map(|name| release.prefix().join("lib").join(name).display().to_string());
+        let flags = ["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".to_owned()];
+        let extras = Extras {
+            prebuilt: plan.prebuilt.clone(),
+            arguments: flags.into_iter().chain(libraries).collect(),
+            ..Extras::omitting_backends(self.inputs, &self.needs).omitting_polly()
+        };
+        let mut targets = Vec::new();
+        for program in plan.relinked.values() {
+            link::rewrite(workspace, &mut plan.graph, program, &headers, &extras)?;
+            let link = &mut plan.graph.edges[program.link];
+            link.order_only.clear();
+            targets.push(link.output().to_owned());
+        }
+        let work = workspace.make(&plan.graph, &targets)?;
+
+        for (tool, target) in plan.relinked.keys().zip(&targets) {
+            files::copy(&workspace.build().join(target), &prefix.join("bin").join(tool.name()))?;
+        }
+        for header in plan
+            .from_tree
+            .iter()
+            .filter_map(|name| name.strip_prefix(DERIVED))
+            .filter(|path| path.starts_with(plan::RESOURCE_FOLDER))
+        {
+            match plan.graph.producer(header) {
+                Some(_) => files::copy(&workspace.build().join(header), &prefix.join(header))?,
+                None => files::remove_if_present(&prefix.join(header))?,
+            }
+        }
+        Ok(work)
+    }
+}

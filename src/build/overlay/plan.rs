@@ -1,0 +1,226 @@
+//! Works out which units a tree's differences from a release can reach.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Overlay;
+use super::base::Base;
+use crate::build::includes::{DERIVED, FileId, Includes};
+use crate::build::link::omitted_backends;
+use crate::build::ninja::Graph;
+use crate::build::program::{Program, belongs_to, flags};
+use crate::build::workspace::Workspace;
+use crate::digest;
+use crate::error::Result;
+use crate::store::files;
+use crate::toolchain::{Backend, Tool};
+
+pub const RESOURCE_FOLDER: &str = "lib/clang/";
+
+/// The release's own build graph, as far as it is compared with a tree's.
+#[derive(Serialize, Deserialize)]
+struct Baseline {
+    /// A digest of each object's flags.
+    flags: BTreeMap<String, String>,
+    members: BTreeMap<String, String>,
+    /// The objects of each program.
+    programs: BTreeMap<String, BTreeSet<String>>,
+}
+
+pub struct Plan {
+    pub graph: Graph,
+    pub includes: Includes,
+    /// The files, source and derived, that are the tree's and not the base's.
+    pub from_tree: BTreeSet<String>,
+    /// The units that those files reach.
+    pub reached: BTreeSet<usize>,
+    pub relinked: BTreeMap<Tool, Program>,
+    /// The base's objects that the relinked programs keep.
+    pub prebuilt: BTreeMap<usize, String>,
+    /// Every unit of the needed tools, as a full build would compile them.
+    pub all_units: BTreeSet<usize>,
+}
+
+impl Plan {
+    pub fn to_compile(&self) -> BTreeSet<usize> {
+        self.relinked.values().flat_map(Program::units).filter(|unit| !self.prebuilt.contains_key(unit)).collect()
+    }
+}
+
+/// The plan, or the reason why no overlay can be trusted.
+pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
+    let omitted = omitted_backends(overlay.inputs, &overlay.needs);
+    let baseline = baseline(overlay, base, workspace)?;
+    let is_edited_source = |path: &String| {
+        path.ends_with(".cpp") && overlay.inputs.contains_key(path) && overlay.base_inputs.contains_key(path)
+    };
+    let base_derived = if overlay.changed.iter().all(is_edited_source) {
+        None
+    } else {
+        Some(base_derived(overlay, workspace, &omitted)?)
+    };
+
+    let graph = workspace.move_to(overlay.tree, overlay.inputs)?;
+    // A deleted header still counts as found, so that whatever includes it is recompiled, and fails.
+    let mut includes = workspace.includes(
+        overlay.inputs.keys().chain(overlay.changed.iter().filter(|path| !overlay.inputs.contains_key(*path))),
+        &graph,
+    )?;
+    let mut from_tree = overlay.changed.clone();
+    let has_new_flags =
+        |unit: usize| baseline.flags.get(graph.edges[unit].output()) != Some(&digest::of(&flags(&graph.edges[unit])));
+    let reached_by = |names: &BTreeSet<String>, units: BTreeSet<usize>, includes: &mut Includes| -> BTreeSet<usize> {
+        let files: HashSet<FileId> = names.iter().filter_map(|name| includes.id(name)).collect();
+        units
+            .into_iter()
+            .filter(|&unit| has_new_flags(unit) || !includes.of_unit(&graph.edges[unit]).is_disjoint(&files))
+            .collect()
+    };
+
+    let uses_clang = overlay.needs.tools.iter().any(|tool| tool.project() == "clang");
+    let generators = ["llvm-tblgen"]
+        .into_iter()
+        .chain(uses_clang.then_some("clang-tblgen"))
+        .filter_map(|name| Program::named(&graph, name, &[]));
+    let generator_units = in_scope(overlay, &graph, generators.flat_map(|program| Vec::from_iter(program.units())));
+    if let Some(&unit) = reached_by(&from_tree, generator_units, &mut includes).first() {
+        let source = includes.source_of(&graph.edges[unit]).map_or("", |source| includes.name(source));
+        return Ok(Err(format!("the changes reach TableGen itself, in {source}")));
+    }
+
+    let programs = programs(overlay, &graph, &omitted);
+    let all_units: BTreeSet<usize> = programs.values().flat_map(Program::units).collect();
+    let units = in_scope(overlay, &graph, all_units.iter().copied());
+    if let Some(before) = base_derived {
+        let now = derived(overlay, workspace, &graph, &mut includes, &units)?;
+        from_tree.extend(
+            now.iter().filter(|(name, content)| before.get(*name) != Some(content)).map(|(name, _)| name.clone()),
+        );
+        let is_resource = |name: &str| name.strip_prefix(DERIVED).is_some_and(|path| path.starts_with(RESOURCE_FOLDER));
+        from_tree.extend(before.keys().filter(|name| is_resource(name) && !now.contains_key(*name)).cloned());
+    }
+    let reached = reached_by(&from_tree, units, &mut includes);
+    let with_new_flags =
+        reached.iter().filter(|&&unit| has_new_flags(unit)).filter_map(|&unit| includes.source_of(&graph.edges[unit]));
+    from_tree.extend(with_new_flags.map(|source| includes.name(source).to_owned()));
+
+    let differs = |tool: &Tool, program: &Program| {
+        let objects: BTreeSet<&str> = program.units().map(|unit| graph.edges[unit].output()).collect();
+        let before = baseline
+            .programs
+            .get(tool.program())
+            .into_iter()
+            .flatten()
+            .filter(|object| !belongs_to(&graph, object, &omitted));
+        program.units().any(|unit| reached.contains(&unit)) || !before.eq(objects)
+    };
+    let relinked: BTreeMap<Tool, Program> =
+        programs.into_iter().filter(|(tool, program)| differs(tool, program)).collect();
+    let kept = relinked
+        .values()
+        .flat_map(|program| &program.archives)
+        .flat_map(|archive| &archive.members)
+        .filter(|unit| !reached.contains(unit));
+    let prebuilt = kept
+        .filter_map(|&unit| {
+            Some((unit, base.object(baseline.members.get(graph.edges[unit].output())?).display().to_string()))
+        })
+        .collect();
+    Ok(Ok(Plan { graph, includes, from_tree, reached, relinked, prebuilt, all_units }))
+}
+
+fn programs(overlay: &Overlay, graph: &Graph, omitted: &[Backend]) -> BTreeMap<Tool, Program> {
+    overlay
+        .needs
+        .tools
+        .iter()
+        .filter_map(|&tool| Some((tool, Program::named(graph, tool.program(), omitted)?)))
+        .collect()
+}
+
+/// Nothing in LLVM proper includes anything of Clang's.
+fn is_within_clang(overlay: &Overlay) -> bool {
+    let prefixes = ["clang/".to_owned(), format!("{DERIVED}tools/clang/"), format!("{DERIVED}{RESOURCE_FOLDER}")];
+    overlay.changed.iter().all(|path| prefixes.iter().any(|prefix| path.starts_with(prefix)))
+}
+
+fn in_scope(overlay: &Overlay, graph: &Graph, units: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+    let within_clang = is_within_clang(overlay);
+    units.filter(|&unit| !within_clang || graph.edges[unit].output().starts_with("tools/clang/")).collect()
+}
+
+fn baseline(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Baseline> {
+    let saved = workspace.root.join("baseline.json");
+    if let Some(baseline) = files::read_json(&saved)? {
+        return Ok(baseline);
+    }
+    let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
+    let units = graph.edges.iter().filter(|edge| edge.rule.contains("_COMPILER_"));
+    let objects = |program: Program| program.units().map(|unit| graph.edges[unit].output().to_owned()).collect();
+    let baseline = Baseline {
+        flags: units.map(|unit| (unit.output().to_owned(), digest::of(&flags(unit)))).collect(),
+        members: base.members(&graph),
+        programs: Tool::ALL
+            .iter()
+            .filter_map(|tool| Some((tool.program().into(), objects(Program::named(&graph, tool.program(), &[])?))))
+            .collect(),
+    };
+    files::write_json(&saved, &baseline)?;
+    Ok(baseline)
+}
+
+/// [`derived`] for the release's own source. The base's installed copies will not do for the
+/// comparison: most back-end files have none, and the others may carry packaging patches.
+fn base_derived(overlay: &Overlay, workspace: &mut Workspace, omitted: &[Backend]) -> Result<BTreeMap<String, String>> {
+    let saved =
+        workspace.root.join(format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay)))));
+    if let Some(derived) = files::read_json(&saved)? {
+        return Ok(derived);
+    }
+    let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
+    let mut includes = workspace.includes(overlay.base_inputs.keys(), &graph)?;
+    let units = in_scope(overlay, &graph, programs(overlay, &graph, omitted).values().flat_map(Program::units));
+    let derived = derived(overlay, workspace, &graph, &mut includes, &units)?;
+    files::write_json(&saved, &derived)?;
+    Ok(derived)
+}
+
+/// Makes every file of the build folder that the units read or that Clang ships, and digests each.
+fn derived(
+    overlay: &Overlay,
+    workspace: &Workspace,
+    graph: &Graph,
+    includes: &mut Includes,
+    units: &BTreeSet<usize>,
+) -> Result<BTreeMap<String, String>> {
+    let ships = |path: &&String| path.starts_with(RESOURCE_FOLDER) && overlay.needs.tools.contains(&Tool::Clang);
+    let mut wanted: BTreeSet<String> = graph.generated().filter(ships).cloned().collect();
+    wanted.extend(
+        overlay
+            .changed
+            .iter()
+            .filter_map(|name| name.strip_prefix(DERIVED))
+            .filter(|path| graph.producer(path).is_some())
+            .map(str::to_owned),
+    );
+    let mut made = None;
+    // A generated file can include others, which shows only once it exists.
+    loop {
+        for &unit in units {
+            let closure = includes.of_unit(&graph.edges[unit]);
+            wanted.extend(
+                closure.iter().filter_map(|&file| includes.name(file).strip_prefix(DERIVED)).map(str::to_owned),
+            );
+        }
+        if made.replace(wanted.len()) == Some(wanted.len()) {
+            break;
+        }
+        workspace.make(graph, &Vec::from_iter(wanted.iter().filter(|path| graph.producer(path).is_some()).cloned()))?;
+        includes.reread_derived();
+    }
+    wanted
+        .iter()
+        .map(|path| Ok((format!("{DERIVED}{path}"), digest::of_bytes(&fs_err::read(workspace.build().join(path))?))))
+        .collect()
+}

@@ -1,0 +1,227 @@
+//! A source folder and its build folder, moved from tree to tree by content.
+//!
+//! Only files whose content differs are rewritten, so Ninja's timestamps follow the content.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+
+use super::host::Host;
+use super::includes::Includes;
+use super::ninja::Graph;
+use super::options;
+use crate::error::{Error, Result, bad_environment};
+use crate::process::{Exit, Process};
+use crate::progress::{Counter, note};
+use crate::source::{Blob, Listing, Mode, Tree, differences};
+use crate::store::{Kind, Lock, files};
+use crate::toolchain::Method;
+use crate::{Context, digest};
+
+/// Where warpwatch keeps its own files in the build folder, apart from CMake's.
+pub const OWN_FOLDER: &str = "warpwatch";
+
+const SOURCES: &str = "sources.json";
+const LAST_BUILT: &str = "built.json";
+
+/// What CMake last ran on.
+#[derive(Default, Serialize, Deserialize)]
+struct Configured {
+    scripts: Vec<String>,
+    scripts_digest: String,
+    /// LLVM's CMake code globs, so the names of all files count too.
+    names_digest: String,
+    generated: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    pub compiles: u64,
+    pub links: u64,
+}
+
+pub struct Workspace<'a> {
+    cx: &'a Context,
+    pub host: &'a Host,
+    pub root: PathBuf,
+    options: Vec<String>,
+    /// The tree that the source folder holds.
+    label: String,
+    log: PathBuf,
+    _lock: Lock,
+}
+
+impl<'a> Workspace<'a> {
+    /// `family` keeps apart trees that have too little in common to share objects.
+    pub fn name(method: Method, family: &str, compiler: &str) -> String {
+        format!("{}-{family}-{}", method.name(), &digest::of(&(options::TEXT, compiler))[..8])
+    }
+
+    pub fn open(cx: &'a Context, host: &'a Host, name: &str, options: Vec<String>, log: &Path) -> Result<Self> {
+        let root = cx.store.hold(Kind::Workspace, name)?;
+        let lock = cx.store.lock(Kind::Workspace, name)?;
+        fs::create_dir_all(root.join("build"))?;
+        Ok(Self { cx, host, root, options, label: String::new(), log: log.to_owned(), _lock: lock })
+    }
+
+    pub fn source(&self) -> PathBuf {
+        self.root.join("src")
+    }
+
+    pub fn build(&self) -> PathBuf {
+        self.root.join("build")
+    }
+
+    /// The inputs of the last build that finished in a workspace's folder.
+    pub fn last_built(root: &Path) -> Result<Option<Listing>> {
+        files::read_json(&root.join(LAST_BUILT))
+    }
+
+    pub fn finished(&self) -> Result<()> {
+        files::share(&self.root.join(SOURCES), &self.root.join(LAST_BUILT))
+    }
+
+    /// Moves to a tree, and gives its build graph.
+    pub fn move_to(&mut self, tree: &Tree, inputs: &Listing) -> Result<Graph> {
+        self.label = tree.label();
+        self.write_sources(tree, inputs)?;
+        self.configure(inputs)
+    }
+
+    pub fn includes<'n>(&self, sources: impl Iterator<Item = &'n String>, graph: &Graph) -> Result<Includes> {
+        Includes::new(self.source(), self.build(), sources, graph)
+    }
+
+    fn write_sources(&self, tree: &Tree, inputs: &Listing) -> Result<()> {
+        let state = self.root.join(SOURCES);
+        let mut present: Listing = files::read_json(&state)?.unwrap_or_default();
+        let stale: Vec<String> = differences(&present, inputs).cloned().collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        // Marked first, so that a run killed half way leaves no file looking up to date.
+        present.extend(stale.iter().map(|path| (path.clone(), Blob("unknown".into(), Mode::File))));
+        files::write_json(&state, &present)?;
+        let source = self.source();
+        for gone in stale.iter().filter(|path| !inputs.contains_key(*path)).map(|path| source.join(path)) {
+            if gone.is_symlink() || gone.is_file() {
+                fs::remove_file(&gone)?;
+            }
+            // A file may be about to take the name of an emptied folder.
+            let _ = gone.ancestors().skip(1).take_while(|folder| *folder != source).try_for_each(std::fs::remove_dir);
+        }
+        tree.write(
+            &stale.into_iter().filter_map(|path| Some((path.clone(), inputs.get(&path)?.clone()))).collect(),
+            &source,
+        )?;
+        files::write_json(&state, inputs)
+    }
+
+    fn configure(&self, inputs: &Listing) -> Result<Graph> {
+        let (state, build, host) = (self.root.join("configured.json"), self.build(), self.host);
+        let mut command =
+            vec!["-G".into(), "Ninja".into(), "-S".into(), self.source().join("llvm").display().to_string()];
+        let mut set = |name: &str, path: &Path| command.push(format!("-D{name}={}", path.display()));
+        set("CMAKE_MAKE_PROGRAM", &host.ninja);
+        set("Python3_EXECUTABLE", &host.python);
+        set("CMAKE_CXX_COMPILER", &host.cxx);
+        host.cc.iter().for_each(|cc| set("CMAKE_C_COMPILER", cc));
+        set("CMAKE_CXX_COMPILER_LAUNCHER", &host.ccache);
+        set("CMAKE_C_COMPILER_LAUNCHER", &host.ccache);
+        set("CMAKE_EXE_LINKER_FLAGS", Path::new("-fuse-ld=lld"));
+        command.extend(self.options.iter().cloned());
+        let scripts_digest = |scripts: &[String]| {
+            digest::of(&(&host.cmake, &command, Vec::from_iter(scripts.iter().map(|path| inputs.get(path)))))
+        };
+        let names_digest = digest::of(&Vec::from_iter(inputs.keys()));
+        let read_graph =
+            || -> Result<Graph> { Ok(Graph::parse(&fs::read_to_string(build.join("build.ninja"))?, &build)) };
+
+        let last: Configured = files::read_json(&state)?.unwrap_or_default();
+        if last.scripts_digest != scripts_digest(&last.scripts) {
+            // The cache would keep the old tree's default for every option.
+            files::remove_if_present(&build.join("CMakeCache.txt"))?;
+        } else if last.names_digest == names_digest {
+            return read_graph();
+        }
+        files::write_json(&state, &Configured { generated: last.generated.clone(), ..Configured::default() })?;
+        note!("configuring {}", self.label);
+        host.check(self.cx)?;
+        self.logged(host.process(self.cx, &host.cmake, &self.root).args(&command).arg("-B").arg(&build), |_| {})?;
+        let graph = read_graph()?;
+        let generated: BTreeSet<String> = graph.generated().filter(|path| !path.starts_with('/')).cloned().collect();
+        for orphan in last.generated.difference(&generated).map(|path| build.join(path)).filter(|path| path.is_file()) {
+            fs::remove_file(orphan)?;
+        }
+        let prefix = format!("{}/", self.source().display());
+        let scripts: Vec<String> =
+            graph.cmake_inputs.iter().filter_map(|path| path.strip_prefix(&prefix)).map(str::to_owned).collect();
+        files::write_json(
+            &state,
+            &Configured { scripts_digest: scripts_digest(&scripts), scripts, names_digest, generated },
+        )?;
+        Ok(graph)
+    }
+
+    /// Has Ninja make the targets.
+    pub fn make(&self, graph: &Graph, targets: &[String]) -> Result<Work> {
+        let mut work = Work::default();
+        if targets.is_empty() {
+            return Ok(work);
+        }
+        // CMake prunes the logs in the build folder itself of every edge that it does not know.
+        let manifest = format!("builddir = {OWN_FOLDER}\n{}", graph.text());
+        let file = self.build().join(OWN_FOLDER).join("lean.ninja");
+        files::write_if_changed(&file, manifest.as_bytes())?;
+        let ninja = self
+            .host
+            .process(self.cx, &self.host.ninja, &self.root)
+            .within(&self.build())
+            .env("NINJA_STATUS", "[%f/%t] ");
+        let counter = Counter::new("files", 0);
+        self.logged(ninja.arg("-f").arg(&file).arg(format!("-j{}", self.cx.config.jobs)).args(targets), |line| {
+            let Some((count, what)) = line.strip_prefix('[').and_then(|line| line.split_once("] ")) else { return };
+            if let Some((Ok(done), Ok(total))) =
+                count.split_once('/').map(|(done, total)| (done.parse(), total.parse()))
+            {
+                counter.set(done, total);
+                work.compiles += u64::from(what.starts_with("Building") && what.contains(" object "));
+                work.links += u64::from(what.starts_with("Linking") && what.contains(" executable "));
+            }
+        })?;
+        Ok(work)
+    }
+
+    pub fn does_not_build(&self, reason: &str) -> Error {
+        Error::DoesNotBuild { tree: self.label.clone(), reason: reason.to_owned(), log: self.log.clone() }
+    }
+
+    /// Runs a step of the build, and says whose fault a failure is.
+    fn logged(&self, process: Process, mut on_line: impl FnMut(&str) + Send) -> Result<()> {
+        files::make_parent(&self.log)?;
+        let mut log = fs::OpenOptions::new().create(true).append(true).open(&self.log)?;
+        let (mut first_error, mut disk_full, mut killed) = (None, false, false);
+        let exit = process.stream(|line| {
+            let line = console::strip_ansi_codes(line);
+            disk_full |= writeln!(log, "{line}").is_err() || line.contains("No space left on device");
+            killed |= ["Killed", "out of memory", "interrupted by user"].iter().any(|sign| line.contains(sign));
+            if first_error.is_none() && (line.contains("error: ") || line.starts_with("CMake Error")) {
+                first_error = Some(line.replace(&format!("{}/", self.source().display()), "").replace("../src/", ""));
+            }
+            on_line(&line);
+        })?;
+        match exit {
+            Exit::Code(0) => Ok(()),
+            _ if disk_full => Err(Error::DiskFull(format!("while building {}", self.label))),
+            Exit::Code(_) if !killed => Err(self.does_not_build(first_error.as_deref().unwrap_or("a step failed"))),
+            _ => bad_environment!(
+                "the build of {} was killed, perhaps for lack of memory; lower `jobs` and run again to resume (the log is {})",
+                self.label,
+                self.log.display()
+            ),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::build::Profile;
+use crate::recipe::loose::Condition;
+use crate::recipe::{Target, TargetChoice};
+use crate::toolchain::Tool;
+
+/// Builds, checks, bisects and patches LLVM's GPU support, with no GPU.
+#[derive(Parser)]
+#[command(name = "warpwatch", version)]
+pub struct Cli {
+    /// Print one JSON document on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The main job: check the recipes, bisect what changed, verify the patches and write a report
+    Watch(Watch),
+    /// Run recipes or loose files on toolchains
+    Check(Check),
+    /// Find the releases or the commit where a verdict changed
+    Bisect(Bisect),
+    /// List or verify fixes
+    #[command(subcommand)]
+    Patch(Patch),
+    /// Fetch or build a toolchain, and print the folder that holds its programs
+    Build(Build),
+    /// Look after the store
+    #[command(subcommand)]
+    Store(Store),
+}
+
+/// Where source comes from, and how it is built.
+#[derive(Args)]
+pub struct Sources {
+    /// A clone of llvm-project, which is only read, or its URL
+    #[arg(long, value_name = "DIR|URL")]
+    pub repo: Option<String>,
+    /// How to build
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    pub profile: Profile,
+}
+
+#[derive(Args)]
+pub struct Patches {
+    /// A patch to apply first
+    #[arg(long = "patch", value_name = "NAME|FILE")]
+    pub names: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Toolchains {
+    /// A release (22, 22.1.8), a range (13..23), the path of a clang or, with --repo, a git revision
+    #[arg(id = "toolchain", short = 't', long = "toolchain", value_name = "TOOLCHAIN")]
+    pub names: Vec<String>,
+}
+
+/// What to ask of a toolchain, beyond the name of the recipe or file.
+#[derive(Args)]
+pub struct Question {
+    /// Run a recipe on this target only, and perhaps for another GPU
+    #[arg(long = "target", value_name = "nvptx64|amdgcn[:ARCH]")]
+    pub targets: Vec<TargetChoice>,
+    /// What a loose file's bug looks like
+    #[arg(long, value_name = "COND")]
+    pub bad_if: Option<Condition>,
+    /// Narrows crash and error by their message; the pattern of match and no-match
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pub matching: Option<String>,
+    /// The program for a loose file [default: llc for IR, else clang]
+    #[arg(long, value_name = "clang|llc|opt", hide_possible_values = true)]
+    pub tool: Option<Tool>,
+    /// The time limit of each step [default: 20, and more for an unoptimised compiler]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// A loose file's flags, without the input and the output
+    #[arg(last = true, value_name = "ARGS")]
+    pub flags: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Watch {
+    /// [default: all]
+    #[arg(value_name = "RECIPE")]
+    pub recipes: Vec<String>,
+    #[command(flatten)]
+    pub toolchains: Toolchains,
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Where the reports and the verified patches go
+    #[arg(long, value_name = "DIR", default_value = "warpwatch-out")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// [default: all recipes]
+    #[arg(value_name = "RECIPE[/CASE]|FILE")]
+    pub subjects: Vec<String>,
+    #[command(flatten)]
+    pub toolchains: Toolchains,
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub patches: Patches,
+    #[command(flatten)]
+    pub question: Question,
+}
+
+#[derive(Args)]
+pub struct Bisect {
+    #[arg(value_name = "RECIPE[/CASE]|FILE")]
+    pub subject: String,
+    /// A release or revision without the bug; if it is the newer end, the search is for a fix
+    #[arg(long, value_name = "TOOLCHAIN")]
+    pub good: Option<String>,
+    /// A release or revision with the bug [default: the newest release, or HEAD]
+    #[arg(long, value_name = "TOOLCHAIN")]
+    pub bad: Option<String>,
+    /// Judge each commit as `git bisect run` does; it gets WARPWATCH_COMMIT and WARPWATCH_BIN
+    #[arg(long, value_name = "PROGRAM", requires = "repo", conflicts_with_all = ["bad_if", "matching", "timeout"])]
+    pub script: Option<PathBuf>,
+    /// Build no compiler for the script
+    #[arg(long, requires = "script")]
+    pub no_build: bool,
+    /// A range of releases, in place of --good and --bad
+    #[arg(short = 't', long = "toolchain", value_name = "RANGE", conflicts_with_all = ["good", "bad", "script"])]
+    pub range: Option<String>,
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub patches: Patches,
+    #[command(flatten)]
+    pub question: Question,
+}
+
+#[derive(Subcommand)]
+pub enum Patch {
+    /// Show the patches, built in and in ./patches
+    List,
+    /// Build with and without a patch, and compare its cases and upstream's tests
+    Verify {
+        /// A name, or a folder with a patch.toml [default: all]
+        #[arg(value_name = "PATCH")]
+        patches: Vec<String>,
+        #[command(flatten)]
+        toolchains: Toolchains,
+        #[command(flatten)]
+        sources: Sources,
+        /// Where the verified patches go [default: the store]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// A release (22, 22.1.8), the path of a clang or, with --repo, a git revision
+    pub toolchain: String,
+    /// A program to build [default: clang]
+    #[arg(long = "tool", value_name = "TOOL")]
+    pub tools: Vec<Tool>,
+    /// A back end to build [default: both]
+    #[arg(long = "target", value_name = "nvptx64|amdgcn")]
+    pub targets: Vec<Target>,
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub patches: Patches,
+}
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// Show every entry and its size, the most recently used first
+    List,
+    /// Remove the least recently used entries until the store fits its limit
+    Gc {
+        /// In gigabytes [default: the store-limit-gb setting]
+        #[arg(long, value_name = "GB")]
+        limit: Option<f64>,
+    },
+    /// Write a built toolchain to one archive
+    Export {
+        /// Its name in `store list`, or `id` in `build --json`
+        name: String,
+        file: PathBuf,
+    },
+    /// Add a toolchain from such an archive
+    Import { file: PathBuf },
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.001..1e7).contains(seconds))
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds above 0")
+}

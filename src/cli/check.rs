@@ -1,0 +1,64 @@
+//! `warpwatch check`.
+
+use serde_json::{Value, json};
+
+use super::{Answer, args, provider};
+use crate::Context;
+use crate::check::{Cell, Matrix, Memory, Subject};
+use crate::error::{Result, bad_input};
+use crate::recipe::loose::{Condition, Loose};
+use crate::recipe::{self, Case};
+use crate::report::terminal;
+use crate::toolchain::Tool;
+
+pub fn run(cx: &Context, args: &args::Check) -> Result<Answer> {
+    let cases = cases(cx, &args.subjects, &args.question, args.question.bad_if)?;
+    let provider = provider(cx, &args.sources, &args.patches.names)?;
+    let matrix = Matrix::run(&provider, &cases, &provider.specs(&args.toolchains.names)?, Memory::RunAfresh)?;
+    Ok(Answer {
+        text: terminal::matrix(&matrix),
+        json: to_json(&matrix),
+        finding: matrix.cells().into_iter().any(Cell::is_finding),
+    })
+}
+
+pub fn to_json(matrix: &Matrix) -> Value {
+    let describe = |subject: &Subject| json!({ "toolchain": subject.label(), "made": subject.toolchain().map(|toolchain| &toolchain.record.made) });
+    json!({ "results": matrix.cells(), "toolchains": Vec::from_iter(matrix.subjects.iter().map(describe)) })
+}
+
+/// With a condition the subjects are loose files, and without one they are recipes.
+pub fn cases(
+    cx: &Context,
+    subjects: &[String],
+    question: &args::Question,
+    condition: Option<Condition>,
+) -> Result<Vec<Case>> {
+    let Some(condition) = condition else {
+        let mut cases = recipe::select(cx, subjects, &question.targets)?;
+        if question.tool.is_some() || question.matching.is_some() || !question.flags.is_empty() {
+            bad_input!(
+                "a recipe has its own tools, patterns and flags; --tool, --matching and ARGS go with a file and --bad-if"
+            );
+        }
+        cases.iter_mut().for_each(|case| case.timeout = question.timeout.or(case.timeout));
+        return Ok(cases);
+    };
+    if subjects.is_empty() {
+        bad_input!("--bad-if describes a file; name one");
+    }
+    if !question.targets.is_empty() {
+        bad_input!("--target chooses among a recipe's targets; give a file's target in its flags, after --");
+    }
+    if let Some(tool) = question.tool.filter(|tool| ![Tool::Clang, Tool::Llc, Tool::Opt].contains(tool)) {
+        bad_input!("a loose file runs with clang, llc or opt; write a recipe to run {tool}");
+    }
+    let loose = Loose {
+        tool: question.tool,
+        condition,
+        matching: question.matching.as_deref(),
+        timeout: question.timeout,
+        flags: &question.flags,
+    };
+    subjects.iter().map(|file| loose.case(file)).collect()
+}

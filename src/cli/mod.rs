@@ -1,0 +1,105 @@
+//! Arguments in, exit code out.
+
+mod args;
+mod bisect;
+mod build;
+mod check;
+mod patch;
+mod store;
+mod watch;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use clap::Parser;
+use serde_json::{Value, json};
+
+use self::args::{Cli, Command};
+use crate::Context;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::history::Repository;
+use crate::patch::Patch;
+use crate::provide::Provider;
+use crate::store::Store;
+
+/// The `schema` of every JSON document. Fields may be added without a new number.
+pub const SCHEMA: u32 = 1;
+
+/// What a command has to say, both ways.
+struct Answer {
+    text: String,
+    json: Value,
+    finding: bool,
+}
+
+/// Runs a command line, whose first word is the program's name, and gives its exit code.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() && arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json") {
+                print_json(json!({ "error": error.to_string() }));
+            }
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    crate::process::stop_children_on_interrupt();
+    match execute(cli.command) {
+        Ok(answer) => {
+            if cli.json {
+                print_json(answer.json)
+            } else {
+                print(&answer.text)
+            }
+            ExitCode::from(u8::from(answer.finding))
+        }
+        Err(error) => {
+            eprintln!("error: {error}");
+            if cli.json {
+                let mut document = json!({ "error": error.to_string() });
+                if let Error::DoesNotBuild { log, .. } = &error {
+                    document["verdict"] = json!("untestable");
+                    document["log"] = json!(log);
+                }
+                print_json(document);
+            }
+            ExitCode::from(error.exit_code())
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<Answer> {
+    let cx = &Context { config: Config::load()?, store: Store::open()? };
+    match command {
+        Command::Watch(args) => watch::run(cx, &args),
+        Command::Check(args) => check::run(cx, &args),
+        Command::Bisect(args) => bisect::run(cx, &args),
+        Command::Patch(args) => patch::run(cx, &args),
+        Command::Build(args) => build::run(cx, &args),
+        Command::Store(args) => store::run(cx, &args),
+    }
+}
+
+fn provider<'a>(cx: &'a Context, sources: &args::Sources, patches: &[String]) -> Result<Provider<'a>> {
+    Ok(Provider {
+        cx,
+        patches: patches.iter().map(|name| Patch::find(cx, name)).collect::<Result<_>>()?,
+        repository: sources.repo.as_deref().map(|place| Repository::open(cx, place).map(Rc::new)).transpose()?,
+        profile: sources.profile,
+    })
+}
+
+fn print_json(mut document: Value) {
+    document["schema"] = json!(SCHEMA);
+    print(&format!("{document:#}\n"));
+}
+
+fn print(text: &str) {
+    // A reader that has gone away, such as `head`, is no failure.
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}

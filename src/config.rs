@@ -1,0 +1,66 @@
+//! Settings, from `warpwatch.toml` and the environment.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::toolchain::Origin;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    version: u32,
+    pub origins: Vec<Origin>,
+    pub conda_channel: String,
+    pub debian_mirrors: Vec<String>,
+    pub jobs: std::num::NonZeroUsize,
+    pub case_memory_mb: u64,
+    pub store_limit_gb: f64,
+    pub ccache_remote_storage: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            version: 1,
+            origins: vec![Origin::Machine, Origin::CondaForge, Origin::Debian, Origin::Llvm],
+            conda_channel: "conda-forge".into(),
+            debian_mirrors: Vec::new(),
+            jobs: std::thread::available_parallelism().unwrap_or(std::num::NonZeroUsize::MIN),
+            case_memory_mb: 4096,
+            store_limit_gb: 30.0,
+            ccache_remote_storage: None,
+        }
+    }
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let local = Some(PathBuf::from("warpwatch.toml")).filter(|path| path.exists());
+        let mut config: Self = match variable("WARPWATCH_CONFIG").map(PathBuf::from).or(local) {
+            Some(path) => crate::format::read(&path)?,
+            None => Self::default(),
+        };
+        if let Some(origins) = variable("WARPWATCH_ORIGINS") {
+            config.origins = origins
+                .split(',')
+                .map(|name| Origin::deserialize(serde::de::value::StrDeserializer::new(name.trim())))
+                .collect::<Result<_, serde::de::value::Error>>()
+                .map_err(|error| Error::Input(format!("WARPWATCH_ORIGINS: {error}")))?;
+        }
+        if let Some(mirrors) = variable("WARPWATCH_DEBIAN_MIRRORS") {
+            config.debian_mirrors = mirrors.split(',').map(|mirror| mirror.trim().to_owned()).collect();
+        }
+        Ok(config)
+    }
+
+    pub fn store_limit_bytes(&self) -> u64 {
+        (self.store_limit_gb * 1e9) as u64
+    }
+}
+
+/// An environment variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

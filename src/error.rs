@@ -1,0 +1,64 @@
+//! What can go wrong, sorted by who can put it right.
+
+use std::io;
+use std::path::PathBuf;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user's arguments or files.
+    #[error("{0}")]
+    Input(String),
+    /// The machine or the network.
+    #[error("{0}")]
+    Environment(String),
+    #[error("patch {patch} does not apply to {tree}: {detail}; rebase the patch, or choose a toolchain that it fits")]
+    DoesNotApply { patch: String, tree: String, detail: String },
+    #[error("{tree} does not build: {reason}; the log is {}", log.display())]
+    DoesNotBuild { tree: String, reason: String, log: PathBuf },
+    #[error(
+        "the disk is full ({0}); free some space or run `warpwatch store gc`, then run the command again to resume"
+    )]
+    DiskFull(String),
+    #[error("interrupted; run the command again to resume")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::DoesNotBuild { .. } => 1,
+            Self::Input(_) | Self::DoesNotApply { .. } => 2,
+            Self::Environment(_) | Self::DiskFull(_) => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull(error.to_string()),
+            _ => Self::Environment(error.to_string()),
+        }
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::Environment(format!("git: {}; check the repository with `git fsck`", error.message()))
+    }
+}
+
+/// Returns an [`Error::Input`] with a formatted message.
+macro_rules! bad_input {
+    ($($message:tt)*) => { return Err($crate::error::Error::Input(format!($($message)*))) };
+}
+
+/// Returns an [`Error::Environment`] with a formatted message.
+macro_rules! bad_environment {
+    ($($message:tt)*) => { return Err($crate::error::Error::Environment(format!($($message)*))) };
+}
+
+pub(crate) use {bad_environment, bad_input};

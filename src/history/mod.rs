@@ -1,0 +1,142 @@
+//! Commits, ranges and their files. The user's repository is only read.
+
+mod remote;
+
+use std::path::Path;
+
+use git2::{ObjectType, Oid};
+
+use crate::Context;
+use crate::error::{Error, Result, bad_environment, bad_input};
+use crate::source::{Blob, Listing, Mode};
+
+pub struct Repository {
+    git: git2::Repository,
+    /// The URL, or the absolute path.
+    pub name: String,
+    /// Whether this is the store's own partial clone, which fetches objects as they are needed.
+    partial: bool,
+}
+
+impl Repository {
+    pub fn open(cx: &Context, place: &str) -> Result<Self> {
+        if remote::is_url(place) {
+            return Ok(Self {
+                git: git2::Repository::open_bare(remote::update(cx, place)?)?,
+                name: place.into(),
+                partial: true,
+            });
+        }
+        let git = git2::Repository::open(place).map_err(|error| {
+            Error::Input(format!(
+                "cannot open {place} as a git repository ({}); give --repo a clone of llvm-project, or its URL",
+                error.message()
+            ))
+        })?;
+        Ok(Self { git, name: fs_err::canonicalize(place)?.display().to_string(), partial: false })
+    }
+
+    pub fn resolve(&self, revision: &str) -> Result<Oid> {
+        match self.git.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+            Ok(commit) => Ok(commit.id()),
+            Err(error) => bad_input!(
+                "unknown revision `{revision}` in {} ({}); check the spelling, or fetch it",
+                self.name,
+                error.message()
+            ),
+        }
+    }
+
+    pub fn title(&self, commit: Oid) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.summary_bytes().unwrap_or_default()).into_owned())
+    }
+
+    /// The first-parent commits that lead from one commit to the other, oldest first and with both ends.
+    ///
+    /// When the older end came in through a merge, the line starts where the two diverged.
+    pub fn line(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
+        if one == other {
+            bad_input!("--good and --bad are both {one}; give two different commits");
+        }
+        let (old, new) = match self.git.merge_base(one, other) {
+            Ok(base) if base == one => (one, other),
+            Ok(base) if base == other => (other, one),
+            Ok(base) => {
+                bad_input!("neither of {one} and {other} descends from the other; bisect from their merge base, {base}")
+            }
+            Err(_) if self.git.is_shallow() => {
+                bad_input!("this shallow clone has no path from {one} to {other}; run `git fetch --unshallow`")
+            }
+            Err(_) => bad_input!("{one} and {other} are unrelated; give two commits of one history"),
+        };
+        let mut walk = self.git.revwalk()?;
+        walk.push(new)?;
+        walk.hide(old)?;
+        let since: std::collections::HashSet<Oid> = walk.collect::<Result<_, _>>()?;
+        let mut line = vec![new];
+        while let Some(&last) = line.last().filter(|last| since.contains(last)) {
+            match self.git.find_commit(last)?.parent_id(0) {
+                Ok(parent) => line.push(parent),
+                Err(_) => bad_input!(
+                    "{old} was merged into {new} from another history; give a commit from `git log --first-parent`"
+                ),
+            }
+        }
+        line.reverse();
+        Ok(line)
+    }
+
+    pub fn list(&self, commit: Oid, keep: &dyn Fn(&str) -> bool) -> Result<Listing> {
+        let root = self.git.find_commit(commit)?.tree_id();
+        self.need(&[root])?;
+        let mut listing = Listing::new();
+        let mut folders = vec![(String::new(), root)];
+        while let Some((folder, id)) = folders.pop() {
+            for entry in &self.git.find_tree(id)? {
+                let name = String::from_utf8_lossy(entry.name_bytes());
+                if matches!(&*name, "." | "..") || name.contains('/') {
+                    bad_input!(
+                        "commit {commit} has a file named `{name}`, which git itself refuses; check it with `git fsck`"
+                    );
+                }
+                let is_folder = entry.kind() == Some(ObjectType::Tree);
+                let path = format!("{folder}{name}{}", if is_folder { "/" } else { "" });
+                let mode = match entry.filemode() {
+                    0o120_000 => Mode::Link,
+                    0o100_755 => Mode::Executable,
+                    _ => Mode::File,
+                };
+                match entry.kind().filter(|_| keep(&path)) {
+                    Some(ObjectType::Tree) => folders.push((path, entry.id())),
+                    Some(ObjectType::Blob) => drop(listing.insert(path, Blob(entry.id().to_string(), mode))),
+                    _ => {}
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    pub fn read(&self, blob: Oid) -> Result<Vec<u8>> {
+        Ok(self.git.find_blob(blob)?.content().to_vec())
+    }
+
+    /// Makes sure that the objects are here, in one request.
+    pub fn need(&self, objects: &[Oid]) -> Result<()> {
+        let database = self.git.odb()?;
+        database.refresh()?;
+        let is_missing = |id: &&Oid| !database.exists_ext(**id, git2::OdbLookupFlags::NO_REFRESH);
+        let missing: Vec<Oid> = objects.iter().filter(is_missing).copied().collect();
+        match missing.first() {
+            None => Ok(()),
+            Some(_) if self.partial => remote::fetch_objects(self.folder(), &missing),
+            Some(first) => bad_environment!(
+                "{} lacks the object {first}, as a partial clone does; give --repo its remote's URL instead",
+                self.name
+            ),
+        }
+    }
+
+    fn folder(&self) -> &Path {
+        self.git.path()
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs upstream's tests with the tree's own lit and its own test configuration.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use crate::build::host;
+use crate::error::Result;
+use crate::process::{Limits, Process};
+use crate::progress::note;
+use crate::source::{Listing, Tree};
+use crate::store::files;
+use crate::toolchain::{Tool, Toolchain, debian};
+use crate::{Context, digest};
+
+const LIT: &str = "llvm/utils/lit";
+
+/// Whether each test passed, by its path in the tree. Unsupported tests are left out.
+pub type Results = BTreeMap<String, bool>;
+
+#[derive(Deserialize)]
+struct Report {
+    tests: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    /// `Clang :: SemaCUDA/a.cu`.
+    name: String,
+    code: String,
+}
+
+/// The results, or what kept lit from running.
+pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, suites: &[String]) -> Result<Result<Results, String>> {
+    let listing = files_for(tree, suites)?;
+    let saved = cx.store.record(
+        "verdicts",
+        &format!("lit-{}-{}.json", toolchain.record.id, digest::of(&(env!("CARGO_PKG_VERSION"), suites, &listing))),
+    );
+    if let Some(results) = files::read_json(&saved)? {
+        return Ok(Ok(results));
+    }
+    note!("running {} on {}", suites.join(", "), tree.label());
+    let scratch = cx.store.scratch()?;
+    let (source, objects) = (scratch.path().join("src"), scratch.path().join("obj"));
+    tree.write(&listing, &source)?;
+    gather_programs(cx, toolchain, &objects.join("bin"))?;
+    let python = host::python(cx)?;
+    let mut by_project: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for suite in suites.iter().filter(|suite| source.join(suite).exists()) {
+        by_project.entry(project_of(suite)).or_default().push(suite);
+    }
+    let mut results = Results::new();
+    for (project, suites) in by_project {
+        let Ok(template) = std::fs::read_to_string(source.join(project).join("test/lit.site.cfg.py.in")) else {
+            return Ok(Err(format!("the tree has no {project}/test/lit.site.cfg.py.in")));
+        };
+        let site = site_configuration(&template, &source, &objects, toolchain, &python);
+        files::write_atomically(&objects.join(project).join("test/lit.site.cfg.py"), site.as_bytes())?;
+        let report = objects.join(project).join("report.json");
+        let time = Duration::from_secs(5 * listing.len() as u64) * toolchain.record.slowdown();
+        let lit = Process::new(&python)
+            .arg(source.join(LIT).join("lit.py"))
+            .args(["--quiet", &format!("-j{}", cx.config.jobs), "-o"])
+            .arg(&report);
+        let finished = lit
+            .args(suites.iter().map(|suite| objects.join(suite)))
+            .without_env(&["LIT_OPTS", "LIT_FILTER", "LIT_FILTER_OUT", "LIT_XFAIL", "CLANG", "FILECHECK_OPTS"])
+            .limited(Limits { time, memory_bytes: cx.config.case_memory_mb.saturating_mul(1 << 20) })
+            .run()?;
+        let Some(Report { tests }) = files::read_json(&report)? else {
+            return Ok(Err(format!(
+                "lit did not finish: {}",
+                finished.stderr.trim().lines().last().unwrap_or("it ran out of time")
+            )));
+        };
+        for test in tests.iter().filter(|test| test.code != "UNSUPPORTED") {
+            let path = test.name.split_once(" :: ").map_or(&*test.name, |(_, path)| path);
+            results.insert(format!("{project}/test/{path}"), matches!(&*test.code, "PASS" | "FLAKYPASS" | "XFAIL"));
+        }
+    }
+    files::write_json(&saved, &results)?;
+    Ok(Ok(results))
+}
+
+pub fn project_of(suite: &str) -> &str {
+    suite.split('/').next().unwrap_or_default()
+}
+
+/// The suites, lit, and each configuration file and `Inputs` folder of the projects' tests.
+fn files_for(tree: &Tree, suites: &[String]) -> Result<Listing> {
+    let mut paths = vec![format!("{LIT}/lit.py"), format!("{LIT}/lit")];
+    for suite in suites {
+        paths.push(suite.clone());
+        for folder in Path::new(suite).ancestors().skip(1) {
+            paths.extend(
+                ["lit.cfg.py", "lit.site.cfg.py.in", "lit.local.cfg", "Inputs"]
+                    .map(|name| folder.join(name).display().to_string()),
+            );
+        }
+    }
+    tree.list_under(&paths)
+}
+
+/// The toolchain's programs, with FileCheck and the other utilities from the nearest release.
+fn gather_programs(cx: &Context, toolchain: &Toolchain, bin: &Path) -> Result<()> {
+    let major = toolchain.record.version.map_or(u32::MAX, |version| version.major);
+    let nearest = debian::bases().into_iter().find(|base| base.major >= major).unwrap_or_else(host::newest_base);
+    let release = host::debian_release(cx, nearest)?;
+    // A compiler that the toolchain lacks must stay missing: the release's would pass in its place.
+    let is_compiler = |name: &str| {
+        name.starts_with("clang++") || name.strip_prefix("clang-").is_some_and(|rest| rest.parse::<u32>().is_ok())
+    };
+    for program in files::under(&release.bin)?.iter().map(|name| name.to_string_lossy()) {
+        if !is_compiler(&program) && !matches!(Tool::named(&program), Some(Tool::Clang | Tool::Llc | Tool::Opt)) {
+            files::symlink(release.bin.join(&*program), &bin.join(&*program))?;
+        }
+    }
+    for program in files::under(&toolchain.bin)? {
+        files::symlink(toolchain.bin.join(&program), &bin.join(program))?;
+    }
+    // lit asks llvm-config for these facts, and building the real one would tell it no more.
+    let assertions = if toolchain.record.lacks_assertions() { "OFF" } else { "ON" };
+    let answers = format!(
+        "#!/bin/sh\nfor flag; do case $flag in --assertion-mode) echo {assertions};; --build-mode) echo Release;; --targets-built) echo {};; esac; done\n",
+        backends(toolchain)
+    );
+    files::write_executable(&bin.join("llvm-config"), answers.as_bytes())
+}
+
+fn backends(toolchain: &Toolchain) -> String {
+    let built = toolchain.record.build().into_iter().flat_map(|build| &build.provides.backends);
+    built.map(|backend| backend.name()).collect::<Vec<_>>().join(" ")
+}
+
+/// Fills in upstream's template as CMake would. A setting not named here is empty or off.
+fn site_configuration(template: &str, source: &Path, objects: &Path, toolchain: &Toolchain, python: &Path) -> String {
+    let path = |path: &Path| path.display().to_string();
+    let value = |name: &str| -> Option<String> {
+        Some(match name {
+            "LIT_SITE_CFG_IN_HEADER" => "import os\npath = str".into(),
+            "LLVM_SOURCE_DIR" => path(&source.join("llvm")),
+            "CLANG_SOURCE_DIR" => path(&source.join("clang")),
+            "LLVM_BINARY_DIR" => path(&objects.join("llvm")),
+            "CLANG_BINARY_DIR" => path(&objects.join("clang")),
+            "LLVM_TOOLS_DIR" | "CURRENT_TOOLS_DIR" | "CLANG_TOOLS_DIR" => path(&objects.join("bin")),
+            "LLVM_LIBS_DIR" | "SHLIBDIR" | "CMAKE_LIBRARY_OUTPUT_DIRECTORY" => path(&objects.join("lib")),
+            "Python3_EXECUTABLE" => path(python),
+            "LLVM_HOST_TRIPLE" | "LLVM_TARGET_TRIPLE" | "TARGET_TRIPLE" => "x86_64-unknown-linux-gnu".into(),
+            "HOST_ARCH" => "x86_64".into(),
+            "HOST_OS" => "Linux".into(),
+            "LLVM_NATIVE_ARCH" => "X86".into(),
+            "SHLIBEXT" | "LLVM_PLUGIN_EXT" => ".so".into(),
+            "TARGETS_TO_BUILD" => backends(toolchain),
+            "LLVM_VERSION_MAJOR" => toolchain.record.version?.major.to_string(),
+            "ENABLE_ASSERTIONS" => u8::from(!toolchain.record.lacks_assertions()).to_string(),
+            "ENABLE_BACKTRACES" | "LLVM_ENABLE_THREADS" | "CLANG_DEFAULT_PIE_ON_LINUX" => "1".into(),
+            _ => return None,
+        })
+    };
+    let setting = Regex::new(r"(= )?@(\w+)@").expect("a constant pattern");
+    let filled = setting.replace_all(template, |found: &regex::Captures| match found.get(1) {
+        Some(_) => format!("= {}", value(&found[2]).unwrap_or_else(|| "0".into())),
+        None => value(&found[2]).unwrap_or_default(),
+    });
+    filled.into_owned()
+}

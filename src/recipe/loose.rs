@@ -1,0 +1,115 @@
+//! Makes a case of a file, its flags and one condition.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::target::{backends_for, targets_in};
+use super::{Case, Ending, Evidence, Step, Word, pattern};
+use crate::error::{Error, Result, bad_input};
+use crate::toolchain::{Needs, Tool};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Condition {
+    /// A signal, an assertion or a fatal back-end error
+    Crash,
+    /// Rejected with a diagnostic
+    Error,
+    /// Accepted
+    Success,
+    /// The output of a successful run matches --matching
+    Match,
+    /// The output of a successful run does not
+    NoMatch,
+    /// Still running at the time limit
+    Timeout,
+}
+
+pub struct Loose<'a> {
+    pub tool: Option<Tool>,
+    pub condition: Condition,
+    pub matching: Option<&'a str>,
+    pub timeout: Option<Duration>,
+    pub flags: &'a [String],
+}
+
+impl Loose<'_> {
+    pub fn case(&self, name: &str) -> Result<Case> {
+        let path = std::path::absolute(name)?;
+        let (Some(folder), Some(file), true) = (path.parent(), path.file_name(), path.is_file()) else {
+            bad_input!("{name} is not a file; --bad-if and --script go with a source file, and a recipe needs neither");
+        };
+        let is_input = |flag: &String| std::path::absolute(flag).is_ok_and(|other| other == path);
+        if let Some(flag) = self.flags.iter().find(|flag| *flag == "-o" || is_input(flag)) {
+            bad_input!("warpwatch adds the input and the output itself; take `{flag}` out of the flags after --");
+        }
+        let tool = self.tool.unwrap_or(if is_ir(&path) { Tool::Llc } else { Tool::Clang });
+        let stated = if is_ir(&path) { target_lines(&path)? } else { String::new() };
+        let extension = format!(".{}", path.extension().unwrap_or_default().display());
+        let clues = [self.flags, &[extension, stated]].concat();
+        let targets = targets_in(&clues);
+        let mut words: Vec<Word> = self.flags.iter().cloned().map(Word::Text).collect();
+        words.push(Word::InFolder(String::new(), format!("/{}", file.display())));
+        if !self.flags.iter().any(|flag| flag == "-fsyntax-only") {
+            words.extend([Word::Text("-o".into()), Word::Output]);
+        }
+        let (good, bad) = self.evidence()?;
+        Ok(Case {
+            name: name.to_owned(),
+            target: targets.first().map_or("host".into(), ToString::to_string),
+            steps: vec![Step { tool, words }],
+            folder: folder.to_owned(),
+            inputs: vec![file.into()],
+            runs_in_place: true,
+            inspect: Vec::new(),
+            good,
+            bad,
+            timeout: self.timeout,
+            known: BTreeMap::new(),
+            needs: Needs::new([tool], backends_for(tool, &clues, &targets)),
+            digest: String::new(),
+        })
+    }
+
+    fn evidence(&self) -> Result<(Vec<Evidence>, Evidence)> {
+        let text = self
+            .matching
+            .map(pattern)
+            .transpose()
+            .map_err(|cause| Error::Input(format!("--matching: {cause}; correct it")))?;
+        let patterns = Vec::from_iter(text);
+        let with = |ending| Evidence { matching: patterns.clone(), ..Evidence::of(ending) };
+        let lacking = Evidence { without: patterns.clone(), ..Evidence::of(Ending::Success) };
+        let [success, error] = [Ending::Success, Ending::Error].map(Evidence::of);
+        Ok(match (self.condition, patterns.is_empty()) {
+            (Condition::Crash, _) => (vec![success, error], with(Ending::Crash)),
+            (Condition::Error, _) => (vec![success], with(Ending::Error)),
+            (Condition::Success, true) => (vec![error], success),
+            (Condition::Timeout, true) => (vec![success], Evidence::of(Ending::Timeout)),
+            (Condition::Match, false) => (vec![lacking], with(Ending::Success)),
+            (Condition::NoMatch, false) => (vec![with(Ending::Success)], lacking),
+            (Condition::Match | Condition::NoMatch, true) => {
+                bad_input!("--bad-if match and no-match need a pattern; add --matching")
+            }
+            (Condition::Success | Condition::Timeout, false) => {
+                bad_input!(
+                    "--matching means nothing with --bad-if success or timeout; leave it out, or use --bad-if match"
+                )
+            }
+        })
+    }
+}
+
+pub fn is_ir(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "ll" || extension == "bc")
+}
+
+/// The lines of textual IR that state its triple and data layout.
+pub fn target_lines(file: &Path) -> Result<String> {
+    let bytes = fs_err::read(file)?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .lines()
+        .filter(|line| line.trim_start().starts_with("target "))
+        .flat_map(|line| [line, "\n"])
+        .collect())
+}

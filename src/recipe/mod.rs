@@ -1,0 +1,157 @@
+//! What to run, and what good and bad look like.
+
+mod file;
+pub mod loose;
+mod target;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+pub use self::target::{Target, TargetChoice};
+use crate::Context;
+use crate::catalog::RECIPES;
+use crate::check::Verdict;
+use crate::error::{Result, bad_input};
+use crate::toolchain::{Needs, Tool, Version};
+
+/// One case on one target: a question that any toolchain can be asked.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// `recipe/case`, or a loose file's path.
+    pub name: String,
+    pub target: String,
+    pub steps: Vec<Step>,
+    /// The folder that holds the inputs, and those of its files that a control run replaces.
+    pub folder: PathBuf,
+    pub inputs: Vec<PathBuf>,
+    /// A loose file's flags may name paths relative to where the user is.
+    pub runs_in_place: bool,
+    /// Files that the steps write, which count as output.
+    pub inspect: Vec<String>,
+    pub good: Vec<Evidence>,
+    pub bad: Evidence,
+    pub timeout: Option<Duration>,
+    /// The verdict from each version on.
+    pub known: BTreeMap<Version, Verdict>,
+    pub needs: Needs,
+    /// Changes when anything that can change a verdict does.
+    pub digest: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub tool: Tool,
+    pub words: Vec<Word>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Word {
+    Text(String),
+    /// The text before and after the path of the case's folder.
+    InFolder(String, String),
+    Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Success,
+    /// Rejected with a diagnostic.
+    Error,
+    /// A signal, an assertion or a fatal back-end error.
+    Crash,
+    Timeout,
+}
+
+/// An ending, with patterns that its text must and must not hold.
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    pub ending: Ending,
+    pub matching: Vec<Regex>,
+    pub without: Vec<Regex>,
+}
+
+impl Evidence {
+    pub fn of(ending: Ending) -> Self {
+        Self { ending, matching: Vec::new(), without: Vec::new() }
+    }
+
+    pub fn fits(&self, ending: Option<Ending>, text: &str) -> bool {
+        ending == Some(self.ending)
+            && self.matching.iter().all(|pattern| pattern.is_match(text))
+            && !self.without.iter().any(|pattern| pattern.is_match(text))
+    }
+}
+
+impl Case {
+    pub fn known_at(&self, version: Version) -> Option<Verdict> {
+        self.known.range(..=version).next_back().map(|(_, &verdict)| verdict)
+    }
+
+    /// Whether only a compiler with assertions can show the bug.
+    pub fn is_assertion(&self) -> bool {
+        let names_one =
+            |pattern: &Regex| ["Assertion", "UNREACHABLE"].iter().any(|word| pattern.as_str().contains(word));
+        self.bad.ending == Ending::Crash && self.bad.matching.iter().any(names_one)
+    }
+
+    pub fn recipe(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+}
+
+/// The cases of `RECIPE` or `RECIPE/CASE`, or of every recipe when none is named.
+pub fn select(cx: &Context, names: &[String], targets: &[TargetChoice]) -> Result<Vec<Case>> {
+    let all = Vec::from_iter(RECIPES.entries(cx)?.into_keys());
+    let mut cases = Vec::new();
+    for name in if names.is_empty() { &all } else { names } {
+        cases.extend(named(cx, name, targets)?);
+    }
+    if cases.is_empty() {
+        bad_input!("no case runs on that target; leave out --target, or name the other one");
+    }
+    Ok(cases)
+}
+
+fn named(cx: &Context, name: &str, targets: &[TargetChoice]) -> Result<Vec<Case>> {
+    if let Some(folder) = RECIPES.find(cx, name)? {
+        return file::load(&folder, targets);
+    }
+    if let Some((recipe, wanted)) = name.rsplit_once('/')
+        && let Some(folder) = RECIPES.find(cx, recipe)?.filter(|_| !Path::new(name).exists())
+    {
+        let own_name = |case: &Case| case.name.rsplit('/').next().unwrap_or_default().to_owned();
+        let mut known: Vec<String> = file::load(&folder, &[])?.iter().map(own_name).collect();
+        if !known.iter().any(|case| case == wanted) {
+            known.dedup();
+            bad_input!("recipe {recipe} has no case `{wanted}`; its cases are: {}", known.join(", "));
+        }
+        return Ok(file::load(&folder, targets)?.into_iter().filter(|case| own_name(case) == wanted).collect());
+    }
+    match Path::new(name) {
+        path if path.is_file() => {
+            bad_input!("{name} is not a recipe, so say what its bug looks like: add --bad-if, and its flags after --")
+        }
+        path if path.is_dir() => bad_input!("the folder {name} has no {}; add one, or name a recipe", RECIPES.manifest),
+        _ => bad_input!("unknown recipe `{name}`; give a recipe's folder, or one of: {}", RECIPES.names(cx)?),
+    }
+}
+
+pub fn needs_of(cases: &[Case]) -> Needs {
+    cases.iter().fold(Needs::default(), |needs, case| needs.and(case.needs.clone()))
+}
+
+/// Compiles a pattern in which `^` and `$` match at each line.
+fn pattern(text: &str) -> Result<Regex, String> {
+    regex::RegexBuilder::new(text).multi_line(true).build().map_err(|error| {
+        let detail = error.to_string();
+        format!(
+            "`{text}` is not a regular expression ({})",
+            detail.lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
+    })
+}

@@ -1,0 +1,56 @@
+//! Results, as people read them.
+
+pub mod markdown;
+pub mod terminal;
+
+use crate::bisect::{Bisection, Transition};
+use crate::check::Cell;
+use crate::patch::verify::Tests;
+
+/// A label with any commit hash at its start cut short.
+fn short(label: &str) -> String {
+    match label.split_at_checked(40) {
+        Some((hash, rest)) if hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => format!("{hash:.12}{rest}"),
+        _ => label.to_owned(),
+    }
+}
+
+fn news(cell: &Cell) -> String {
+    let known = cell.known.map_or(String::new(), |known| format!(", and known as {known}"));
+    format!("{} on {} is {} with {}{known}", cell.case, cell.target, cell.seen.verdict, short(&cell.toolchain))
+}
+
+fn change(transition: &Transition) -> String {
+    let Transition { case, target, before, after, from, to } = transition;
+    format!("{case} on {target}: {before} in {}, {after} in {}", short(from), short(to))
+}
+
+/// What a search found, a sentence a line.
+fn findings(bisection: &Bisection) -> Vec<String> {
+    let mut lines: Vec<String> = bisection.transitions.iter().map(change).collect();
+    if let (Some(culprit), Some(title)) = (&bisection.culprit, &bisection.title) {
+        lines.push(format!("The culprit is {culprit}: {title}"));
+    }
+    if let Some(reason) = &bisection.reason {
+        let subject = bisection.case.as_ref().map_or(String::new(), |case| format!(" for {case}"));
+        lines.push(format!("No single answer{subject}: {reason}"));
+        if let [first, .., last] = &bisection.candidates[..] {
+            lines.push(format!(
+                "There are {} candidates, from {} to {}",
+                bisection.candidates.len(),
+                short(first),
+                short(last)
+            ));
+        }
+    }
+    lines
+}
+
+fn tests(tests: &Tests) -> String {
+    let Tests { suites, ran, passed_before, passed_after, lost } = tests;
+    format!(
+        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost",
+        suites.join(", "),
+        lost.len()
+    )
+}

@@ -1,0 +1,58 @@
+//! From a spec to a runnable compiler.
+
+mod assets;
+pub mod conda;
+pub mod debian;
+mod download;
+pub mod machine;
+mod mirror;
+mod needs;
+mod record;
+pub mod release;
+mod spec;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use needs::{Backend, Needs, Tool};
+pub use record::{Build, Made, Method, Record};
+pub use release::Origin;
+pub use spec::{Release, Spec, Version};
+
+use crate::error::{Result, bad_environment};
+use crate::store::files;
+
+const RECORD_FILE: &str = "toolchain.json";
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// What reports call it: a version, a path or a commit, and any patches.
+    pub label: String,
+    pub bin: PathBuf,
+    pub tools: BTreeMap<Tool, PathBuf>,
+    pub record: Record,
+}
+
+impl Toolchain {
+    /// Opens an entry of the store.
+    pub fn stored(folder: &Path) -> Result<Self> {
+        let record = match files::read_json::<Record>(&folder.join(RECORD_FILE))? {
+            Some(record) if record.format == Record::FORMAT => record,
+            _ => bad_environment!("{} has no {RECORD_FILE} of format {}", folder.display(), Record::FORMAT),
+        };
+        let bin = folder.join("bin");
+        let tools =
+            Tool::ALL.into_iter().map(|tool| (tool, bin.join(tool.name()))).filter(|(_, path)| path.exists()).collect();
+        let label = record.version.map_or_else(|| record.id.clone(), |version| version.to_string());
+        Ok(Self { label, bin, tools, record })
+    }
+
+    pub fn labelled(self, label: &str) -> Self {
+        Self { label: label.to_owned(), ..self }
+    }
+
+    /// The folder above `bin`.
+    pub fn prefix(&self) -> &Path {
+        self.bin.parent().unwrap_or(&self.bin)
+    }
+}

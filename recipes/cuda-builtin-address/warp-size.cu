@@ -9,5 +9,6 @@ __attribute__((device)) int twice(const int &n) { return 2 * n; }
 
 extern "C" __attribute__((global)) void lanes(Tile<warpSize> *tile) {
   const int &bound = warpSize;
-  tile->lane[0] = twice(warpSize) + bound;
+  tile->lane[0] = warpSize;
+  tile->lane[1] = twice(warpSize) + bound;
 }

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use fs_err as fs;
-use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{Endianness, elf};
 
 use super::release::{Offer, Package};
 use super::{Origin, Release, Tool, Version, mirror};
@@ -55,13 +52,7 @@ pub fn offer(wanted: Release) -> Option<Offer> {
 
 pub fn unpack_compiler(cx: &Context, offer: &Offer, prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
     unpack(cx, &offer.packages, offer.version, prefix, wanted)?;
-    for program in files::under(&prefix.join("bin"))? {
-        let program = prefix.join("bin").join(program);
-        if !program.is_symlink() {
-            inherit_library_path(&program)?;
-        }
-    }
-    Ok(())
+    super::relocate::use_own_libraries(prefix)
 }
 
 /// Unpacks `include` and the static libraries in `lib`.
@@ -145,24 +136,4 @@ fn relocated(path: &Path, major: u32) -> Option<PathBuf> {
         ("./lib/x86_64-linux-gnu".into(), "lib"),
     ];
     moves.iter().find_map(|(from, to)| Some(Path::new(to).join(path.strip_prefix(from).ok()?)))
-}
-
-/// Turns a program's `RUNPATH` into an `RPATH`. The loader applies only the second to the libraries
-/// that its libraries need, and a host that is not Debian 12 has other versions of those.
-fn inherit_library_path(program: &Path) -> Result<()> {
-    let bytes = fs::read(program)?;
-    let Ok(parsed) = ElfFile64::<Endianness>::parse(&*bytes) else { return Ok(()) };
-    let endian = parsed.endian();
-    let file = std::fs::OpenOptions::new().write(true).open(program)?;
-    for segment in parsed.elf_program_headers().iter().filter(|segment| segment.p_type(endian) == elf::PT_DYNAMIC) {
-        const RPATH: u64 = 15;
-        const RUNPATH: u64 = 29;
-        let (start, length) = segment.file_range(endian);
-        for offset in (start..start + length).step_by(size_of::<elf::Dyn64<Endianness>>()) {
-            if bytes[offset as usize..].starts_with(&RUNPATH.to_le_bytes()) {
-                file.write_all_at(&RPATH.to_le_bytes(), offset)?;
-            }
-        }
-    }
-    Ok(())
 }

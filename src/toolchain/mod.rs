@@ -9,6 +9,7 @@ mod mirror;
 mod needs;
 mod record;
 pub mod release;
+mod relocate;
 mod spec;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,102 @@
+//! Searches over commits.
+
+use serde_json::{Value, json};
+
+use crate::miniature::{Miniature, SEMA};
+use crate::sandbox::each;
+
+/// One commit for each character: `.` is good, `#` is bad, `?` does not compile, and `d` changes a document.
+fn history(repo: &Miniature, drawing: &str) -> Vec<String> {
+    let commit = |(index, kind)| match kind {
+        '.' => repo.sema(&format!("sema-{index}")),
+        '#' => repo.sema(&format!("sema-bug-{index}")),
+        '?' => repo.commit(&[(SEMA, &format!("broken {index}"))]),
+        _ => repo.commit(&[("llvm/docs/index.txt", &index.to_string())]),
+    };
+    drawing.chars().enumerate().map(commit).collect()
+}
+
+fn bisect(repo: &Miniature, code: i32, good: &str, bad: &str) -> Value {
+    repo.json(
+        code,
+        &format!("bisect input.c --repo repo --good git:{good} --bad git:{bad} --bad-if match --matching bug"),
+    )
+}
+
+#[test]
+fn the_culprit_is_named_once_its_parent_was_good() {
+    let repo = Miniature::new();
+    let commits = history(&repo, ".d.???.d#d#");
+    let found = bisect(&repo, 0, &commits[0], "HEAD");
+    assert_eq!((&found["outcome"], &found["culprit"]), (&json!("found"), &json!(commits[8])));
+    let probes: Vec<_> =
+        each(&found["probes"], "toolchain").into_iter().zip(each(&found["probes"], "verdict")).collect();
+    assert!(probes.contains(&(&commits[7], "good")) && probes.contains(&(&commits[8], "bad")), "{probes:?}");
+    assert!(probes.iter().any(|(_, verdict)| *verdict == "untestable"), "{probes:?}");
+}
+
+#[test]
+fn a_broken_stretch_beside_the_change_gives_a_range() {
+    let repo = Miniature::new();
+    let commits = history(&repo, "..??##");
+    let found = bisect(&repo, 1, &commits[0], "HEAD");
+    assert_eq!((&found["outcome"], &found["culprit"]), (&json!("range"), &json!(null)));
+    assert_eq!(found["candidates"], json!(commits[2..=4]));
+}
+
+#[test]
+fn the_ends_decide_between_a_fix_no_change_and_a_contradiction() {
+    let repo = Miniature::new();
+    let commits = history(&repo, "##..");
+    assert_eq!(bisect(&repo, 0, "HEAD", &commits[0])["culprit"], commits[2]);
+    assert_eq!(bisect(&repo, 1, &commits[2], "HEAD")["outcome"], "no-change");
+    assert_eq!(bisect(&repo, 1, &commits[0], "HEAD")["outcome"], "inconsistent");
+}
+
+#[test]
+fn a_change_that_came_through_a_merge_is_the_merge() {
+    let repo = Miniature::new();
+    repo.git("checkout --quiet -b side");
+    history(&repo, ".#");
+    repo.git("checkout --quiet main");
+    history(&repo, "d");
+    repo.git("merge --quiet --no-ff --no-edit side");
+    let merge = repo.git("rev-parse HEAD");
+    history(&repo, "#");
+    assert_eq!(bisect(&repo, 0, &repo.first, "HEAD")["culprit"], merge.trim());
+}
+
+#[test]
+fn a_recipe_is_searched_too() {
+    let repo = Miniature::new();
+    repo.add_recipe();
+    let commits = history(&repo, ".#d");
+    assert_eq!(repo.json(0, &format!("bisect word --repo repo --good {}", repo.first))["culprit"], commits[1]);
+}
+
+#[test]
+fn a_script_gets_the_compiler_built_from_each_commit() {
+    let repo = Miniature::new();
+    let commits = history(&repo, ".?.#d");
+    repo.script("judge", "! \"$WARPWATCH_BIN/clang\" | grep bug");
+    let found = repo.json(0, &format!("bisect input.c --repo repo --good {} --bad HEAD --script ./judge", repo.first));
+    assert_eq!(found["culprit"], commits[3]);
+}
+
+#[test]
+fn a_script_can_blame_any_file_skip_and_abort() {
+    let repo = Miniature::new();
+    let commits = history(&repo, "dddddddd");
+    let line = format!("bisect input.c --repo repo --good {} --bad HEAD --script ./judge --no-build", commits[0]);
+    let judge = |cases: &str| {
+        repo.script(
+            "judge",
+            &format!("case $(git -C repo show $WARPWATCH_COMMIT:llvm/docs/index.txt) in {cases} esac"),
+        );
+    };
+    judge("3) exit 125;; [67]) exit 127;;");
+    assert_eq!(repo.json(0, &line)["culprit"], commits[6]);
+    judge("3) exit 128;; 7) exit 1;;");
+    repo.fails(3, &line, "aborted");
+    assert_eq!(repo.json(0, "store list")["entries"], json!([]));
+}

@@ -1,0 +1,183 @@
+//! Builds from source.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::miniature::{Miniature, SEMA, host_sandbox, sema_saying, words};
+use crate::sandbox::{Run, each, eventually, path_in};
+
+fn work(built: &Value) -> (u64, u64) {
+    (built["made"]["compiles"].as_u64().unwrap(), built["made"]["links"].as_u64().unwrap())
+}
+
+#[test]
+fn each_kind_of_change_reaches_the_compiler_and_only_its_dependents_are_compiled() {
+    let repo = Miniature::new();
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+
+    let built = repo.build(&repo.sema("sema-2"));
+    assert_eq!((words(&built), work(&built)), ("sema-2 header-1 table-1".into(), (1, 1)));
+
+    let built = repo.build(&repo.commit(&[("llvm/lib/Table.td", "table-2")]));
+    assert_eq!((words(&built), work(&built)), ("sema-2 header-1 table-2".into(), (1, 1)));
+
+    let header = repo.git("show HEAD:llvm/include/Core.h").replace("header-1", "header-2");
+    assert_eq!(words(&repo.build(&repo.commit(&[("llvm/include/Core.h", &header)]))), "sema-2 header-2 table-2");
+
+    repo.git(&format!("rm --quiet {SEMA}"));
+    let moved = repo.commit(&[("llvm/lib/Moved.cpp", &sema_saying("sema-3"))]);
+    assert_eq!(words(&repo.build(&moved)), "sema-3 header-2 table-2");
+
+    // Older content, whose files would have older timestamps in a checkout.
+    repo.git(&format!("checkout --quiet {}", repo.first));
+    assert_eq!(words(&repo.build(&repo.sema("sema-4"))), "sema-4 header-1 table-1");
+}
+
+#[test]
+fn commits_with_the_same_inputs_share_a_toolchain() {
+    let repo = Miniature::new();
+    let first = repo.build("HEAD");
+    let files = ["llvm/docs/index.txt", "clang/test/Sema/a.c", "mlir/lib/a.cpp", "README.md"].map(|name| (name, "new"));
+    let run = repo.run(&format!("--json build {} --repo repo", repo.commit(&files)));
+    assert_eq!(run.json()["bin"], first["bin"]);
+    assert!(!run.stderr.contains("building"), "{}", run.stderr);
+}
+
+#[test]
+fn a_commit_that_does_not_compile_is_untestable_and_keeps_its_log() {
+    let repo = Miniature::new();
+    repo.build("HEAD");
+    let broken = repo.commit(&[(SEMA, "int broken = undeclared_name;")]);
+    let document = repo.json(0, &format!("check input.c -t {broken} --repo repo --bad-if success"));
+    let result = &document["results"][0];
+    assert_eq!((&result["verdict"], &result["stage"]), (&json!("untestable"), &json!("build")));
+    assert!(std::fs::read_to_string(path_in(&result["log"])).unwrap().contains("undeclared_name"));
+    repo.fails(1, "build HEAD --repo repo", "does not build");
+    assert_eq!(words(&repo.build(&repo.sema("sema-2"))), "sema-2 header-1 table-1");
+}
+
+#[test]
+fn a_file_that_fails_with_the_precompiled_header_is_compiled_plainly() {
+    let repo = Miniature::new();
+    // This clashes with a name in Core.h, which the rest of its folder includes.
+    repo.commit(&[(
+        SEMA,
+        "static const char *fromHeader = \"sema-plain\";\nconst char *sema() { return fromHeader; }\n",
+    )]);
+    assert_eq!(words(&repo.build("HEAD")), "sema-plain header-1 table-1");
+    let logs = std::fs::read_dir(repo.store.join("logs")).unwrap();
+    let log: String = logs.map(|log| std::fs::read_to_string(log.unwrap().path()).unwrap()).collect();
+    assert_eq!(log.matches("plainly").count(), 1, "{log}");
+    assert!(log.contains("Precompiling"), "{log}");
+}
+
+#[test]
+fn a_trees_own_precompiled_headers_are_left_off() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt") + "target_precompile_headers(Core PRIVATE lib/Theirs.h)\n";
+    repo.commit(&[("llvm/CMakeLists.txt", &script), ("llvm/lib/Theirs.h", "#error both were used\n")]);
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+}
+
+#[test]
+fn gcc_can_be_the_host_compiler() {
+    let built = Miniature::inside(host_sandbox().env("CXX", "g++")).build("HEAD");
+    assert_eq!(words(&built), "sema-1 header-1 table-1");
+    assert!(built["made"]["host_compiler"].as_str().unwrap().starts_with("g++"), "{built:#}");
+}
+
+#[test]
+fn a_bug_that_is_an_assertion_gets_a_compiler_with_assertions() {
+    let repo = Miniature::new();
+    repo.sema("unexpected");
+    let line = "check input.c --repo repo --bad-if crash --matching 'Assertion.*sema'";
+    let document = repo.json(1, line);
+    assert_eq!(document["toolchains"][0]["made"]["method"], "asserts");
+    assert_eq!(each(&repo.json(0, &format!("{line} --profile full"))["results"], "verdict"), ["untestable"]);
+}
+
+#[test]
+fn a_patch_is_built_and_the_users_checkout_is_only_read() {
+    let repo = Miniature::new();
+    repo.write("fix.diff", format!("\u{feff}{}", repo.diff_to("sema-fixed").trim_end().replace('\n', "\r\n")));
+    repo.write(&format!("repo/{SEMA}"), "uncommitted work");
+    let listing = || Command::new("find").arg(repo.path("repo")).args(["-printf", "%p %T@\n"]).output().unwrap().stdout;
+    let before = listing();
+    let built = repo.json(0, "build HEAD --repo repo --patch fix.diff");
+    assert_eq!((words(&built), &built["made"]["patches"]), ("sema-fixed header-1 table-1".into(), &json!(["fix"])));
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+    assert_eq!(listing(), before);
+}
+
+#[test]
+fn two_runs_at_once_build_once() {
+    let repo = Miniature::new();
+    let start = || repo.command("--json build HEAD --repo repo").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let runs = [start(), start()].map(|child| Run::from(child.unwrap().wait_with_output().unwrap()));
+    assert_eq!(runs.iter().filter(|run| run.stderr.contains("building")).count(), 1);
+    assert_eq!(runs.map(|run| words(&run.json())), ["sema-1 header-1 table-1"; 2]);
+}
+
+/// Has a shell script run just before the link.
+fn before_the_link(repo: &Miniature, body: &str) {
+    repo.script("hook", &format!("cd '{}'\n{body}", repo.path("").display()));
+    let hook = format!("add_custom_command(TARGET clang PRE_LINK COMMAND \"{}\")\n", repo.path("hook").display());
+    repo.commit(&[("llvm/CMakeLists.txt", &(repo.git("show HEAD:llvm/CMakeLists.txt") + &hook))]);
+}
+
+#[test]
+fn a_killed_build_is_not_a_toolchain_and_resumes() {
+    let repo = Miniature::new();
+    before_the_link(&repo, "[ -e reached ] || { touch reached; sleep 600; }");
+    let mut child = repo.command("build HEAD --repo repo").stderr(Stdio::null()).spawn().unwrap();
+    eventually("the build reaches the link", || repo.path("reached").exists());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(!each(&repo.json(0, "store list")["entries"], "kind").contains(&"toolchain"));
+    let built = repo.build("HEAD");
+    assert_eq!((words(&built), work(&built)), ("sema-1 header-1 table-1".into(), (0, 1)));
+}
+
+#[test]
+fn a_full_disk_is_not_blamed_on_the_commit() {
+    let repo = Miniature::new();
+    before_the_link(&repo, "[ -e freed ] || cp hook /dev/full");
+    repo.fails(3, "check input.c --repo repo --bad-if success", "the disk is full");
+    repo.write("freed", "");
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+}
+
+#[test]
+fn a_url_is_cloned_without_the_files_that_no_build_reads() {
+    let repo = Miniature::new();
+    repo.git("config uploadpack.allowFilter true");
+    repo.git("config uploadpack.allowAnySHA1InWant true");
+    let build = || words(&repo.json(0, &format!("build main --repo 'file://{}'", repo.path("repo").display())));
+    assert_eq!(build(), "sema-1 header-1 table-1");
+    repo.sema("sema-2");
+    assert_eq!(build(), "sema-2 header-1 table-1");
+
+    let clone = std::fs::read_dir(repo.store.join("repositories")).unwrap().next().unwrap().unwrap().path();
+    let fetched = repo.git(&format!("-C '{}' cat-file --batch-check --batch-all-objects", clone.display()));
+    let has = |path: &str| fetched.contains(repo.git(&format!("rev-parse HEAD:{path}")).trim());
+    assert_eq!((has(SEMA), has("llvm/docs/index.txt")), (true, false));
+}
+
+#[test]
+fn two_stores_share_objects_through_ccaches_remote_storage() {
+    let remote = tempfile::tempdir().unwrap();
+    let stored =
+        || walkdir::WalkDir::new(remote.path()).into_iter().flatten().filter(|entry| entry.path().is_file()).count();
+    let counts = [(); 2].map(|()| {
+        let repo = Miniature::new();
+        repo.write(
+            "warpwatch.toml",
+            format!("version = 1\nccache-remote-storage = 'file:{}'", remote.path().display()),
+        );
+        let before = stored();
+        repo.build("HEAD");
+        stored() - before
+    });
+    assert!(counts[1] < counts[0], "the stores added {counts:?} files");
+}

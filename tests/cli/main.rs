@@ -1,0 +1,14 @@
+//! warpwatch as its users meet it: the program, real compilers and real git repositories.
+
+mod bad_input;
+mod bisect;
+mod build;
+mod check;
+mod miniature;
+mod origins;
+mod patch;
+mod recipes;
+mod reports;
+mod sandbox;
+mod store;
+mod watch;

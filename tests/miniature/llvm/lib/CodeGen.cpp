@@ -1,0 +1,3 @@
+#include "Core.h"
+
+const char *codegen() { return fromHeader(); }

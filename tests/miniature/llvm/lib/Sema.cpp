@@ -1,0 +1,3 @@
+#include "Core.h"
+
+const char *sema() { return "sema-1"; }

@@ -1,0 +1,7 @@
+#include "Core.h"
+
+const char *table() {
+  return
+#include "Table.inc"
+      ;
+}

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Sourced by the scripts that need a git history on top of the real source of LLVM.
+
+release=22.1.8
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+WARPWATCH=${WARPWATCH:-$project/target/release/warpwatch}
+export WARPWATCH_HOME=${WARPWATCH_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/warpwatch}
+source_tree=$WARPWATCH_HOME/sources/$release/tree
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+in_repository() {
+  GIT_CONFIG_GLOBAL=/dev/null git --git-dir="$repository" -c user.name=warpwatch -c user.email=warpwatch@example.invalid "$@"
+}
+
+# Makes a bare repository whose first commit is the release, or takes one back to that commit.
+start_repository() {
+  repository=$1
+  "$WARPWATCH" build "$release" --profile overlay >/dev/null
+  if ! in_repository rev-parse --quiet --verify refs/heads/release >/dev/null 2>&1; then
+    in_repository init --quiet --bare --initial-branch=main
+    # The threshold streams every file into one pack.
+    in_repository -C "$source_tree" --work-tree=. -c core.bigFileThreshold=1 -c core.compression=1 -c core.safecrlf=false add --force .
+    in_repository update-ref refs/heads/release "$(in_repository commit-tree -m "LLVM $release" "$(in_repository write-tree)")"
+  fi
+  in_repository update-ref refs/heads/main release
+  in_repository read-tree release
+}
+
+# usage: change MESSAGE [PATH SED_SCRIPT]...
+change() {
+  local message=$1 blob
+  shift
+  while (($#)); do
+    blob=$(in_repository show "main:$1" | sed -e "$2" | in_repository hash-object -w --stdin)
+    [[ $blob != "$(in_repository rev-parse "main:$1")" ]] || fail "'$2' changes nothing in $1"
+    in_repository update-index --cacheinfo "100644,$blob,$1"
+    shift 2
+  done
+  in_repository update-ref refs/heads/main "$(in_repository commit-tree -p main -m "$message" "$(in_repository write-tree)")"
+}
+
+# A harmless edit that no earlier run has made, so that nothing in the store can stand in for it.
+touch_file() {
+  change "Comment on $1" "$1" "\$a // $(date +%s%N)"
+}
+
+# Turns cuda-local-statics/dynamic-shared from good to bad.
+plant_regression() {
+  change "Leave local __shared__ variables unchecked" clang/lib/Sema/SemaCUDA.cpp \
+    's/^  bool IsSharedVar = VD->hasAttr<CUDASharedAttr>();$/&\n  if (IsSharedVar \&\& VD->isStaticLocal())\n    return;/'
+}

@@ -68,7 +68,7 @@ agreement() {
   rm -rf lit
   cp -r "$project/patches/cuda-builtin-address" lit
   # A test of LLVM's own brings llc and opt, which some of Clang's tests run.
-  sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/add-128bit.ll"]|' lit/patch.toml
+  sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/APIntParam.ll"]|' lit/patch.toml
   for profile in overlay full; do
     echo "upstream's tests, $profile: $("$WARPWATCH" patch verify ./lit --profile "$profile" --json | jq -c '.patches[0].tests')"
   done

@@ -36,6 +36,10 @@ pub fn on_inputs(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Ran
 
 /// Why the toolchain cannot ask this question at all, if it cannot.
 pub fn control(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Option<String>> {
+    // Release 13 parses the type, so no run below would object, and then crashes on most uses of it.
+    if toolchain.record.version.is_some_and(|version| version.major <= 13) && has_opaque_pointers(case)? {
+        return Ok(Some("this release cannot compile IR that uses the `ptr` type".into()));
+    }
     let empty = cx.store.scratch()?;
     for input in &case.inputs {
         let is_source =
@@ -109,6 +113,16 @@ fn arguments(step: &Step, folder: &Path, output: &Path) -> Vec<PathBuf> {
         arguments.insert(0, "-fno-crash-diagnostics".into());
     }
     arguments
+}
+
+fn has_opaque_pointers(case: &Case) -> Result<bool> {
+    let as_a_type = regex::bytes::Regex::new(r#"(?m)^[^;"\n]*[\s(,\[{<]ptr[\s,)\]}>]"#).expect("a constant pattern");
+    for input in case.inputs.iter().filter(|input| is_ir(input)) {
+        if as_a_type.is_match(&fs_err::read(case.folder.join(input))?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// For each IR file that the step reads, a step that only parses and verifies it.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::build::host;
 use crate::error::Result;
@@ -18,8 +18,17 @@ use crate::{Context, digest};
 
 const LIT: &str = "llvm/utils/lit";
 
-/// Whether each test passed, by its path in the tree. Unsupported tests are left out.
-pub type Results = BTreeMap<String, bool>;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The test requires a feature that the toolchain lacks.
+    Unsupported,
+}
+
+/// By each test's path in the tree.
+pub type Results = BTreeMap<String, Outcome>;
 
 #[derive(Deserialize)]
 struct Report {
@@ -77,9 +86,14 @@ pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, suites: &[String]) 
                 finished.stderr.trim().lines().last().unwrap_or("it ran out of time")
             )));
         };
-        for test in tests.iter().filter(|test| test.code != "UNSUPPORTED") {
+        for test in &tests {
             let path = test.name.split_once(" :: ").map_or(&*test.name, |(_, path)| path);
-            results.insert(format!("{project}/test/{path}"), matches!(&*test.code, "PASS" | "FLAKYPASS" | "XFAIL"));
+            let outcome = match &*test.code {
+                "PASS" | "FLAKYPASS" | "XFAIL" => Outcome::Passed,
+                "UNSUPPORTED" => Outcome::Unsupported,
+                _ => Outcome::Failed,
+            };
+            results.insert(format!("{project}/test/{path}"), outcome);
         }
     }
     files::write_json(&saved, &results)?;

@@ -1,12 +1,14 @@
 //! Decides whether a patch works: its cases turn good, the same build without it leaves them bad,
 //! and upstream's related tests lose nothing.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Manifest, Patch, lit};
+use super::lit::{self, Outcome, Results};
+use super::{Manifest, Patch};
 use crate::build::{self, Manner};
 use crate::check::{self, Cell, Memory, Subject, Verdict};
 use crate::error::{Error, Result, bad_input};
@@ -56,10 +58,35 @@ pub struct Verification {
 pub struct Tests {
     pub suites: Vec<String>,
     pub ran: usize,
+    pub unsupported: usize,
     pub passed_before: usize,
     pub passed_after: usize,
+    /// With the patch, whether or not it is to blame.
+    pub failing: Vec<String>,
     /// Those that passed and no longer do, and those that the patch adds or changes and that fail.
     pub lost: Vec<String>,
+}
+
+impl Tests {
+    fn compare(suites: &[String], before: &Results, after: &Results, touched: &BTreeSet<&String>) -> Self {
+        let those = |results: &Results, outcome| -> BTreeSet<String> {
+            results.iter().filter(|(_, found)| **found == outcome).map(|(test, _)| test.clone()).collect()
+        };
+        let [passed, failing, unsupported] =
+            [Outcome::Passed, Outcome::Failed, Outcome::Unsupported].map(|outcome| those(after, outcome));
+        let passed_before = those(before, Outcome::Passed);
+        let mut lost = &passed_before - &passed;
+        lost.extend(failing.iter().filter(|test| touched.contains(test)).cloned());
+        Self {
+            suites: suites.to_vec(),
+            ran: passed.len() + failing.len(),
+            unsupported: unsupported.len(),
+            passed_before: passed_before.len(),
+            passed_after: passed.len(),
+            failing: failing.into_iter().collect(),
+            lost: lost.into_iter().collect(),
+        }
+    }
 }
 
 impl Verification {
@@ -206,20 +233,8 @@ impl Trial<'_> {
             (Ok(before), Ok(after)) => (before, after),
             (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
         };
-        let passed = |results: &lit::Results| results.values().filter(|&&passed| passed).count();
         let (old, new) = (without.0.list_under(suites)?, with.0.list_under(suites)?);
-        let own_failures = differences(&old, &new).filter(|test| after.get(*test) == Some(&false));
-        let regressions =
-            before.iter().filter(|(test, passed)| **passed && after.get(*test) != Some(&true)).map(|(test, _)| test);
-        let lost =
-            regressions.chain(own_failures).cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        Ok(Ok(Tests {
-            suites: suites.clone(),
-            ran: after.len(),
-            passed_before: passed(&before),
-            passed_after: passed(&after),
-            lost,
-        }))
+        Ok(Ok(Tests::compare(suites, &before, &after, &differences(&old, &new).collect())))
     }
 }
 
@@ -229,4 +244,15 @@ fn fault_in_tests(tests: &Tests) -> Option<String> {
     } else {
         (!tests.lost.is_empty()).then(|| format!("it fails or removes {}", tests.lost.join(", ")))
     }
+}
+
+#[test]
+fn a_test_is_lost_when_it_stops_passing_or_is_the_patchs_own_and_fails() {
+    use Outcome::*;
+    let results = |tests: &[(&str, Outcome)]| tests.iter().map(|&(name, outcome)| (name.to_owned(), outcome)).collect();
+    let before = [("kept", Passed), ("broken", Passed), ("removed", Passed), ("disabled", Passed), ("old", Failed)];
+    let after = [("kept", Passed), ("broken", Failed), ("disabled", Unsupported), ("old", Failed), ("added", Failed)];
+    let tests = Tests::compare(&[], &results(&before), &results(&after), &BTreeSet::from([&"added".to_owned()]));
+    assert_eq!(tests.lost, ["added", "broken", "disabled", "removed"]);
+    assert_eq!((tests.ran, tests.unsupported, tests.passed_before, tests.passed_after), (4, 1, 4, 1));
 }

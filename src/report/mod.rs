@@ -47,9 +47,9 @@ fn findings(bisection: &Bisection) -> Vec<String> {
 }
 
 fn tests(tests: &Tests) -> String {
-    let Tests { suites, ran, passed_before, passed_after, lost } = tests;
+    let Tests { suites, ran, passed_before, passed_after, lost, unsupported, .. } = tests;
     format!(
-        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost",
+        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost, {unsupported} unsupported",
         suites.join(", "),
         lost.len()
     )

@@ -7,7 +7,7 @@ use crate::sandbox::each;
 
 /// One commit for each character: `.` is good, `#` is bad, `?` does not compile, and `d` changes a document.
 fn history(repo: &Miniature, drawing: &str) -> Vec<String> {
-    let commit = |(index, kind)| match kind {
+    let commit = |(index, kind): (usize, char)| match kind {
         '.' => repo.sema(&format!("sema-{index}")),
         '#' => repo.sema(&format!("sema-bug-{index}")),
         '?' => repo.commit(&[(SEMA, &format!("broken {index}"))]),

@@ -82,7 +82,8 @@ fn a_trees_own_precompiled_headers_are_left_off() {
 
 #[test]
 fn gcc_can_be_the_host_compiler() {
-    let built = Miniature::inside(host_sandbox().env("CXX", "g++")).build("HEAD");
+    let repo = Miniature::inside(host_sandbox().env("CXX", "g++"));
+    let built = repo.build("HEAD");
     assert_eq!(words(&built), "sema-1 header-1 table-1");
     assert!(built["made"]["host_compiler"].as_str().unwrap().starts_with("g++"), "{built:#}");
 }

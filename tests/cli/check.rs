@@ -66,6 +66,18 @@ fn a_question_that_the_toolchain_cannot_ask_is_untestable() {
 }
 
 #[test]
+fn a_value_named_ptr_is_not_an_opaque_pointer() {
+    let sandbox = sandbox();
+    let body =
+        "%x = load double, double* %ptr ; a ptr in a comment\n%y = call double @llvm.sin.f64(double %x)\nret double %y";
+    sandbox.write(
+        "old.ll",
+        format!("declare double @llvm.sin.f64(double)\ndefine double @f(double* %ptr) {{\n{body}\n}}\n"),
+    );
+    assert_eq!(result(&sandbox, "old.ll -t 13 --bad-if crash -- -mtriple=nvptx64")["verdict"], "bad");
+}
+
+#[test]
 fn the_command_can_be_pasted() {
     let sandbox = sandbox();
     sandbox.write("it's $HOME.c", "int x = WORD;\n");

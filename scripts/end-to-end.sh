@@ -43,22 +43,31 @@ expect bisect.json 'any(.probes[]; .verdict == "untestable" and .stage == "build
 expect bisect.json 'all(.probes[] | select(.verdict != "untestable"); .made | startswith("overlay"))'
 echo "bisect named the planted commit among $(in_repository rev-list --count release..main), in $(jq '.probes | length' bisect.json) probes"
 
-# usage: verify NAME, for the patch that the commits since $tip make
+# usage: verify NAME SUITES, for the patch that the commits since $tip make
 verify() {
   mkdir -p "$1"
   in_repository diff "$tip" main >"$1/0001.patch"
   printf '%s\n' 'version = 1' "summary = '$1'" 'applies = [22, 22]' 'recipe = "cuda-local-statics"' \
-    'fixes = ["dynamic-shared"]' 'tests = ["clang/test/SemaCUDA"]' >"$1/patch.toml"
+    'fixes = ["dynamic-shared"]' "tests = [$2]" >"$1/patch.toml"
   "$WARPWATCH" patch verify "./$1" --repo llvm.git -t "$tip" --out verified --json >"$1.json" || (($? == 1))
 }
 
 tip=$(in_repository rev-parse main)
 change "Revert the planted commit" clang/lib/Sema/SemaCUDA.cpp '/IsSharedVar && VD->isStaticLocal/,+1d'
-verify revert
+verify revert '"clang/test/SemaCUDA/"'
 expect revert.json '.patches[0] | .state == "verified" and .tests.passed_after > .tests.passed_before'
+in_repository mailinfo message diff <"$(jq --raw-output '.patches[0].path' revert.json)" | grep --quiet '^Subject: revert'
 echo "its revert is verified"
 
+verify mistyped '"clang/test/SemaCUDA/bad-attributes.cu", "clang/test/SemaCUBA"'
+expect mistyped.json '.patches[0] | .state == "failed" and (.reason | contains("SemaCUBA"))'
+
+change "Break a test in another folder" clang/test/Sema/arg-scope.c '1i // RUN: false'
+verify stray '"clang/test/SemaCUDA/bad-attributes.cu"'
+expect stray.json '.patches[0] | .state == "failed" and .tests.lost == ["clang/test/Sema/arg-scope.c"]'
+change "Mend that test" clang/test/Sema/arg-scope.c 1d
+
 change "Break something that no recipe covers" clang/lib/Sema/SemaCUDA.cpp 's/diag::err_cuda_ovl_target/diag::warn_offload_incompatible_redeclare/'
-verify harmful
+verify harmful '"clang/test/SemaCUDA"'
 expect harmful.json '.patches[0] | .state == "failed" and .path == null and (.tests.lost | length > 0)'
-echo "a patch that cures the case and fails an upstream test is not"
+echo "a patch that cures the case is not verified if it fails a test, or names one that does not exist"

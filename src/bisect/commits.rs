@@ -40,10 +40,16 @@ pub fn choose_case<'a>(provider: &Provider, cases: &'a [Case], good: Oid, bad: O
 }
 
 pub fn bisect(repository: &Repository, mut oracle: Oracle, good: Oid, bad: Oid) -> Result<Bisection> {
-    let line = repository.line(good, bad)?;
-    let ends = if line.last() == Some(&bad) { [Verdict::Good, Verdict::Bad] } else { [Verdict::Bad, Verdict::Good] };
-    if line[0] != good && line[0] != bad {
-        note!("the older end came in through a merge, so the search starts from {}", line[0]);
+    let mut line = repository.line(good, bad)?;
+    let (old, ends) = if line.last() == Some(&bad) {
+        (good, [Verdict::Good, Verdict::Bad])
+    } else {
+        (bad, [Verdict::Bad, Verdict::Good])
+    };
+    if line[0] != old
+        && let Some(hidden) = start_on_first_parents(repository, &mut oracle, &mut line, old, ends)?
+    {
+        return Ok(with_probes(hidden, oracle));
     }
     let mut result = Bisection::new(Outcome::Range, None, Vec::new());
     for _ in 0..MOST_MANNERS {
@@ -76,8 +82,46 @@ pub fn bisect(repository: &Repository, mut oracle: Oracle, good: Oid, bad: Oid) 
         result.transitions = vec![Transition::between(&parent.cell, &culprit.cell)];
         break;
     }
+    Ok(with_probes(result, oracle))
+}
+
+fn with_probes(result: Bisection, oracle: Oracle) -> Bisection {
     let first = oracle.probes[0].cell.clone();
-    Ok(Bisection { probes: oracle.probes, ..result }.about(&first))
+    Bisection { probes: oracle.probes, ..result }.about(&first)
+}
+
+fn range(commits: &[Oid], reason: Option<String>) -> Bisection {
+    Bisection {
+        candidates: commits.iter().map(Oid::to_string).collect(),
+        ..Bisection::new(Outcome::Range, reason, Vec::new())
+    }
+}
+
+/// The older end came in through a merge, so the line must start at a commit that behaves as it does:
+/// where its branch began, or else the merge. Gives the result if neither will do.
+fn start_on_first_parents(
+    repository: &Repository,
+    oracle: &mut Oracle,
+    line: &mut Vec<Oid>,
+    old: Oid,
+    ends: [Verdict; 2],
+) -> Result<Option<Bisection>> {
+    let mut verdict = |commit| oracle.ask(commit).map(|answer| answer.cell.seen.verdict);
+    if [verdict(old)?, verdict(line[line.len() - 1])?] != ends {
+        // The search says what is wrong with the ends, and goes no further.
+        line[0] = old;
+        return Ok(None);
+    }
+    let merge = line.partition_point(|&commit| !repository.descends(commit, old));
+    for start in [0, merge] {
+        if verdict(line[start])? == ends[0] {
+            note!("the older end came in through a merge, so the search starts from {}", line[start]);
+            line.drain(..start);
+            return Ok(None);
+        }
+    }
+    let reason = format!("the older end is {}, but neither the start of its branch nor its merge is", ends[0]);
+    Ok(Some(range(&line[1..=merge], Some(reason))))
 }
 
 /// One search in the oracle's present manner. A `Found` is not yet proved, so it reads as the whole range.
@@ -90,10 +134,6 @@ fn search(
     let mut verdict = |position: usize| -> Result<Verdict> {
         let answer = oracle.ask(line[position])?;
         Ok(answers.entry(position).or_insert(answer).cell.seen.verdict)
-    };
-    let range = |commits: &[Oid], reason| Bisection {
-        candidates: commits.iter().map(Oid::to_string).collect(),
-        ..Bisection::new(Outcome::Range, reason, Vec::new())
     };
     let [old, new] = [verdict(0)?, verdict(line.len() - 1)?];
     if !old.is_decisive() || !new.is_decisive() {

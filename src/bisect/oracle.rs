@@ -8,7 +8,7 @@ use git2::Oid;
 use super::Probe;
 use crate::build::Manner;
 use crate::check::{self, Cell, Memory, Observation, Subject, Verdict};
-use crate::error::{Result, bad_environment};
+use crate::error::{Error, Result, bad_environment};
 use crate::process::{Exit, Process, quote};
 use crate::progress::note;
 use crate::provide::Provider;
@@ -47,7 +47,13 @@ impl<'a> Oracle<'a> {
     pub fn ask(&mut self, commit: Oid) -> Result<Answer> {
         let builds = self.script.is_none_or(|script| script.builds);
         let spec = Spec::Revision(commit.to_string());
-        let subject = builds.then(|| Subject::provide(self.provider, &spec, &self.manner)).transpose()?;
+        let subject = match builds.then(|| Subject::provide(self.provider, &spec, &self.manner)).transpose() {
+            // At an end, which is asked first, this is the user's mistake. Between the ends it is a skip.
+            Err(Error::DoesNotApply { patch, tree, .. }) if self.probes.len() >= 2 => {
+                Some(Subject::Broken { label: tree, reason: format!("patch {patch} does not apply"), log: None })
+            }
+            other => other?,
+        };
         let mut cell = match (&subject, self.script) {
             (Some(subject @ Subject::Broken { .. }), _) | (Some(subject), None) => self.by_case(subject)?,
             (_, Some(script)) => self.by_script(script, commit, subject.as_ref())?,

@@ -24,14 +24,17 @@ pub fn bisect(rows: &[Vec<Cell>], subjects: &[Subject]) -> Bisection {
             }
         }
     }
-    let comparable = rows.iter().any(|row| row.iter().filter(|cell| cell.seen.verdict.is_decisive()).count() >= 2);
+    let comparable =
+        rows.iter().all(|row| [row.first(), row.last()].iter().flatten().all(|cell| cell.seen.verdict.is_decisive()));
     (result.outcome, result.reason) = match (result.transitions.is_empty(), hidden) {
         (false, false) => (Outcome::Found, None),
         (false, true) => {
             (Outcome::Range, Some("a release between the two sides of a change is neither good nor bad".into()))
         }
         (true, _) if comparable => (Outcome::NoChange, Some("every release that is good or bad agrees".into())),
-        (true, _) => (Outcome::Range, Some("fewer than two of the releases are good or bad".into())),
+        (true, _) => {
+            (Outcome::Range, Some("an end is neither good nor bad; choose ends that can ask the question".into()))
+        }
     };
     match rows {
         [row] => result.about(&row[0]),

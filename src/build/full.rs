@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::link::{self, Extras};
 use super::ninja::{Edge, Graph};
-use super::pch;
 use super::program::{Program, belongs_to};
 use super::workspace::{Work, Workspace};
+use super::{pch, shadows};
 use crate::error::Result;
 use crate::source::{Listing, Tree};
 use crate::store::files;
@@ -35,7 +35,9 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
         graph.edges[unit].set("FLAGS", flags);
     }
     let mut includes = workspace.includes(inputs.keys(), &graph)?;
-    let headers = pch::add(workspace, &mut graph, &mut includes, &programs.iter().flat_map(Program::units).collect())?;
+    let units = programs.iter().flat_map(Program::units).collect();
+    let headers = pch::add(workspace, &mut graph, &mut includes, &units)?;
+    shadows::guard(&mut graph, &mut includes, &units, &headers);
     let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
     for program in &programs {
         let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };

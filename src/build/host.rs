@@ -122,7 +122,7 @@ impl Host {
         Ok(host)
     }
 
-    /// Tells a broken machine from a broken commit, before the commit is blamed.
+    /// Tells a broken machine from a broken commit, before a commit is blamed.
     pub fn check(&self, cx: &Context) -> Result<()> {
         let scratch = cx.store.scratch()?;
         fs_err::write(scratch.path().join("probe.cpp"), "#include <new>\nint main() { delete new int; }\n")?;

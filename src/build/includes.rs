@@ -3,7 +3,7 @@
 //! Conditions are ignored, so the answer can hold too many files and never too few. A source file
 //! is named by its path in the tree, and a file of the build folder by [`DERIVED`] and its path there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -43,7 +43,10 @@ pub struct Includes {
     directives: HashMap<FileId, Rc<Directives>>,
     searches: Vec<Vec<String>>,
     found: HashMap<(Search, FileId), Rc<[FileId]>>,
-    on_path: Vec<HashMap<String, Option<FileId>>>,
+    /// For each search, every file that a name can mean, in order.
+    on_path: Vec<HashMap<String, Rc<[FileId]>>>,
+    /// For a file that includes a name with several meanings, the ones that win.
+    winners: HashMap<(Search, FileId), Vec<FileId>>,
 }
 
 impl Includes {
@@ -67,6 +70,7 @@ impl Includes {
             searches: Vec::new(),
             found: HashMap::new(),
             on_path: Vec::new(),
+            winners: HashMap::new(),
         })
     }
 
@@ -127,20 +131,32 @@ impl Includes {
 
     /// `None` for a system header.
     pub fn resolve(&mut self, search: Search, from: FileId, spelling: &str) -> Option<FileId> {
-        let name = &spelling[1..spelling.len() - 1];
-        let within = |ids: &HashMap<String, FileId>, folder: &str| {
-            ids.get(normalised(&format!("{folder}/{name}")).trim_start_matches('/')).copied()
+        self.meanings(search, from, spelling).next()
+    }
+
+    /// The files of a closure that hide another of the same name, in the tree or on the system.
+    pub fn hiding_others(&self, search: Search, closure: &HashSet<FileId>) -> BTreeSet<&str> {
+        let of_sources = |(used, from): &(Search, FileId)| {
+            *used == search && closure.contains(from) && !self.name(*from).starts_with(DERIVED)
         };
+        let winners = self.winners.iter().filter(|(key, _)| of_sources(key)).flat_map(|(_, files)| files);
+        winners.map(|&file| self.name(file)).collect()
+    }
+
+    fn meanings(&mut self, search: Search, from: FileId, spelling: &str) -> impl Iterator<Item = FileId> + use<> {
+        let name = &spelling[1..spelling.len() - 1];
+        let within = |folder: &str| self.id(normalised(&format!("{folder}/{name}")).trim_start_matches('/'));
         let own_folder = self.name(from).rsplit_once('/').map_or("", |(folder, _)| folder);
-        if let Some(sibling) = spelling.starts_with('"').then(|| within(&self.ids, own_folder)).flatten() {
-            return Some(sibling);
-        }
-        if let Some(&known) = self.on_path[search.0].get(name) {
-            return known;
-        }
-        let found = self.searches[search.0].iter().find_map(|folder| within(&self.ids, folder));
-        self.on_path[search.0].insert(name.to_owned(), found);
-        found
+        let sibling = spelling.starts_with('"').then(|| within(own_folder)).flatten();
+        let on_path = match self.on_path[search.0].get(name) {
+            Some(known) => Rc::clone(known),
+            None => {
+                let found: Rc<[FileId]> = self.searches[search.0].iter().filter_map(|folder| within(folder)).collect();
+                self.on_path[search.0].insert(name.to_owned(), Rc::clone(&found));
+                found
+            }
+        };
+        sibling.into_iter().chain((0..on_path.len()).map(move |index| on_path[index]))
     }
 
     pub fn directives(&mut self, file: FileId) -> Rc<Directives> {
@@ -162,9 +178,16 @@ impl Includes {
         if let Some(found) = self.found.get(&(search, file)) {
             return Rc::clone(found);
         }
-        let directives = self.directives(file);
-        let found: Rc<[FileId]> =
-            directives.includes.iter().filter_map(|include| self.resolve(search, file, &include.spelling)).collect();
+        let mut found = Vec::new();
+        for Include { spelling, .. } in &self.directives(file).includes {
+            let mut meanings = self.meanings(search, file, spelling);
+            let Some(first) = meanings.next() else { continue };
+            if meanings.any(|other| other != first) || (spelling.starts_with('<') && !spelling.contains('/')) {
+                self.winners.entry((search, file)).or_default().push(first);
+            }
+            found.push(first);
+        }
+        let found: Rc<[FileId]> = found.into();
         self.found.insert((search, file), Rc::clone(&found));
         found
     }

@@ -10,6 +10,7 @@ mod options;
 mod overlay;
 mod pch;
 mod program;
+mod shadows;
 mod workspace;
 
 use std::collections::BTreeSet;

@@ -56,9 +56,8 @@ pub fn add(
         let chosen = choices.entry(folder.clone()).or_insert_with(|| choose(graph, includes, &group));
         let resolved = chosen.iter().map(|spelling| (spelling, includes.resolve(search, source, spelling)));
         // A header of the tree may have been deleted since the choice was made.
-        let (lines, roots): (Vec<_>, Vec<_>) =
-            resolved.filter(|(spelling, file)| file.is_some() || spelling.starts_with('<')).unzip();
-        let contents = includes.closure(search, roots.into_iter().flatten());
+        let lines: Vec<_> = resolved.filter(|(spelling, file)| file.is_some() || spelling.starts_with('<')).collect();
+        let contents = includes.closure(search, lines.iter().filter_map(|(_, file)| *file));
         let is_user = |unit: &usize| {
             units.contains(unit) && !is_steered_by_macros(includes, search, &graph.edges[*unit], &contents)
         };
@@ -71,7 +70,10 @@ pub fn add(
             folder.replace("CMakeFiles/", "").replace('/', "_"),
             &digest::of(&flags(&donor))[..6]
         );
-        let text: String = lines.iter().map(|spelling| format!("#include {spelling}\n")).collect();
+        // The comment makes the header stale when a name comes to mean another file.
+        let meaning = |file: &Option<FileId>| file.map_or("the system's", |file| includes.name(file));
+        let text: String =
+            lines.iter().map(|(spelling, file)| format!("#include {spelling} // {}\n", meaning(file))).collect();
         files::write_if_changed(&workspace.build().join(format!("{stem}.h")), text.as_bytes())?;
         files::write_if_changed(&workspace.build().join(format!("{stem}.cpp")), b"")?;
         let own_folder = includes.path(source).parent().map(Path::to_owned).unwrap_or_default();

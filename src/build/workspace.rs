@@ -5,8 +5,10 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use fs_err as fs;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
@@ -26,6 +28,19 @@ pub const OWN_FOLDER: &str = "warpwatch";
 
 const SOURCES: &str = "sources.json";
 const LAST_BUILT: &str = "built.json";
+
+/// How Clang, GCC, the shell and Ninja say so. LLVM's source, which diagnostics quote, has these words too.
+static KILLED: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = [
+        r"\S+: error: unable to execute command: (Killed|Terminated)",
+        r"\S+: fatal error: (Killed|Terminated) signal",
+        r"(\S*sh: .*)?\bKilled\s*($|\S*ccache )",
+        r"(LLVM ERROR|cc1plus): out of memory",
+        r"FAILED: \[code=(137|143)\]",
+        r"ninja: build stopped: interrupted",
+    ];
+    Regex::new(&format!("^({})", signs.join("|"))).expect("a constant pattern")
+});
 
 /// What CMake last ran on.
 #[derive(Default, Serialize, Deserialize)]
@@ -149,7 +164,6 @@ impl<'a> Workspace<'a> {
         }
         files::write_json(&state, &Configured { generated: last.generated.clone(), ..Configured::default() })?;
         note!("configuring {}", self.label);
-        host.check(self.cx)?;
         self.logged(host.process(self.cx, &host.cmake, &self.root).args(&command).arg("-B").arg(&build), |_| {})?;
         let graph = read_graph()?;
         let generated: BTreeSet<String> = graph.generated().filter(|path| !path.starts_with('/')).cloned().collect();
@@ -203,11 +217,12 @@ impl<'a> Workspace<'a> {
     fn logged(&self, process: Process, mut on_line: impl FnMut(&str) + Send) -> Result<()> {
         files::make_parent(&self.log)?;
         let mut log = fs::OpenOptions::new().create(true).append(true).open(&self.log)?;
-        let (mut first_error, mut disk_full, mut killed) = (None, false, false);
+        let (mut first_error, mut disk_full, mut killed, mut compile_failed) = (None, false, false, false);
         let exit = process.stream(|line| {
             let line = console::strip_ansi_codes(line);
             disk_full |= writeln!(log, "{line}").is_err() || line.contains("No space left on device");
-            killed |= ["Killed", "out of memory", "interrupted by user"].iter().any(|sign| line.contains(sign));
+            killed |= KILLED.is_match(&line);
+            compile_failed |= line.starts_with("FAILED: ") && line.trim_end().ends_with(".o");
             if first_error.is_none() && (line.contains("error: ") || line.starts_with("CMake Error")) {
                 first_error = Some(line.replace(&format!("{}/", self.source().display()), "").replace("../src/", ""));
             }
@@ -216,12 +231,23 @@ impl<'a> Workspace<'a> {
         match exit {
             Exit::Code(0) => Ok(()),
             _ if disk_full => Err(Error::DiskFull(format!("while building {}", self.label))),
-            Exit::Code(_) if !killed => Err(self.does_not_build(first_error.as_deref().unwrap_or("a step failed"))),
-            _ => bad_environment!(
-                "the build of {} was killed, perhaps for lack of memory; lower `jobs` and run again to resume (the log is {})",
-                self.label,
-                self.log.display()
-            ),
+            Exit::Code(_) if !killed => {
+                self.host.check(self.cx)?;
+                match first_error {
+                    // A compiler that rejects a file says why.
+                    None if compile_failed => self.was_killed(),
+                    reason => Err(self.does_not_build(reason.as_deref().unwrap_or("a step failed"))),
+                }
+            }
+            _ => self.was_killed(),
         }
+    }
+
+    fn was_killed(&self) -> Result<()> {
+        bad_environment!(
+            "the build of {} was killed, perhaps for lack of memory; lower `jobs` and run again to resume (the log is {})",
+            self.label,
+            self.log.display()
+        )
     }
 }

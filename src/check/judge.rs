@@ -1,13 +1,10 @@
 //! Decides the verdict of one case on one toolchain.
 
-use super::{Observation, Verdict, run};
+use super::{Observation, Verdict, control, run};
 use crate::Context;
 use crate::error::Result;
-use crate::recipe::{Case, Ending, Evidence};
+use crate::recipe::{Case, Ending, Evidence, Word};
 use crate::toolchain::Toolchain;
-
-/// `llc` only warns, and goes on with another GPU.
-const UNKNOWN_GPU: &str = "is not a recognized processor for this target";
 
 /// The observation, and whether a second run can be relied on to give the same.
 pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<(Observation, bool)> {
@@ -25,12 +22,12 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<(Observ
     let fails_by_its_own_text = ran.failure.is_some() && evidence.is_some_and(|evidence| !evidence.matching.is_empty());
     let obstacle = if fails_by_its_own_text {
         None
-    } else if let Some(line) = ran.text.lines().find(|line| line.contains(UNKNOWN_GPU)) {
+    } else if let Some(line) = ran.text.lines().find(|line| spoils_the_question(case, line)) {
         Some(line.trim().to_owned())
     } else if verdict == Verdict::Good && case.is_assertion() && toolchain.record.lacks_assertions() {
         Some("the bug is an assertion, and this compiler has none; use --profile asserts".into())
     } else if ran.failure.is_some() {
-        run::control(cx, case, toolchain)?
+        control::obstacle(cx, case, toolchain)?
     } else {
         None
     };
@@ -45,4 +42,20 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<(Observ
     // A busy or a short machine causes these as well as a compiler does.
     let depends_on_the_machine = matches!(ran.ending(), None | Some(Ending::Timeout));
     Ok((seen, !depends_on_the_machine))
+}
+
+/// Whether a message shows that the compiler was given less than the case means it to have.
+fn spoils_the_question(case: &Case, line: &str) -> bool {
+    let is_asked_for = |feature: &str| {
+        case.steps
+            .iter()
+            .flat_map(|step| &step.words)
+            .any(|word| matches!(word, Word::Text(text) if text.contains(feature)))
+    };
+    // LLVM only warns about these, and goes on with another GPU or without the feature.
+    line.contains("is not a recognized processor for this target")
+        || line
+            .split_once("' is not a recognized feature")
+            .is_some_and(|(name, _)| is_asked_for(name.trim_start_matches('\'')))
+        || (line.contains("fatal error: ") && line.ends_with("' file not found"))
 }

@@ -1,5 +1,6 @@
 //! From a case and a toolchain to a verdict.
 
+mod control;
 mod failure;
 mod judge;
 mod run;
@@ -98,7 +99,7 @@ impl Cell {
 #[derive(Clone)]
 pub enum Subject {
     Ready(Toolchain),
-    Broken { label: String, reason: String, log: PathBuf },
+    Broken { label: String, reason: String, log: Option<PathBuf> },
 }
 
 impl Subject {
@@ -107,7 +108,7 @@ impl Subject {
             Ok(toolchain) => Ok(Self::Ready(toolchain)),
             Err(Error::DoesNotBuild { tree, reason, log }) => {
                 note!("{tree} does not build: {reason}; the log is {}", log.display());
-                Ok(Self::Broken { label: tree, reason: format!("it does not build: {reason}"), log })
+                Ok(Self::Broken { label: tree, reason: format!("it does not build: {reason}"), log: Some(log) })
             }
             Err(error) => Err(error),
         }
@@ -167,7 +168,7 @@ pub fn column(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) -
             };
             return Ok(cases
                 .iter()
-                .map(|case| cell(case, seen.clone(), run::pasteable(case, None), None, Some(log.clone())))
+                .map(|case| cell(case, seen.clone(), run::pasteable(case, None), None, log.clone()))
                 .collect());
         }
     };

@@ -70,10 +70,18 @@ fn over_releases(provider: &Provider, cases: &[Case], one: Release, other: Relea
 
 fn script(program: &Path, builds: bool) -> Result<Script> {
     match which::which(std::path::absolute(program)?).or_else(|_| which::which(program)) {
+        Ok(program) if has_windows_shebang(&program) => {
+            bad_input!("the script {} has CRLF line endings, so it cannot start; save it with LF", program.display())
+        }
         Ok(program) => Ok(Script { program, builds }),
         Err(_) => bad_input!(
             "the script {} is missing or not executable; check its path, and `chmod +x` it",
             program.display()
         ),
     }
+}
+
+fn has_windows_shebang(program: &Path) -> bool {
+    let text = std::fs::read(program).unwrap_or_default();
+    text.starts_with(b"#!") && text.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
 }

@@ -15,10 +15,12 @@ pub fn run(cx: &Context, args: &args::Check) -> Result<Answer> {
     let cases = cases(cx, &args.subjects, &args.question, args.question.bad_if)?;
     let provider = provider(cx, &args.sources, &args.patches.names)?;
     let matrix = Matrix::run(&provider, &cases, &provider.specs(&args.toolchains.names)?, Memory::RunAfresh)?;
+    let patch_fails =
+        !provider.patches.is_empty() && matrix.subjects.iter().any(|subject| subject.toolchain().is_none());
     Ok(Answer {
         text: terminal::matrix(&matrix),
         json: to_json(&matrix),
-        finding: matrix.cells().into_iter().any(Cell::is_finding),
+        finding: patch_fails || matrix.cells().into_iter().any(Cell::is_finding),
     })
 }
 

@@ -51,6 +51,10 @@ impl Repository {
         Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.summary_bytes().unwrap_or_default()).into_owned())
     }
 
+    pub fn descends(&self, commit: Oid, ancestor: Oid) -> bool {
+        self.git.graph_descendant_of(commit, ancestor).unwrap_or(false)
+    }
+
     /// The first-parent commits that lead from one commit to the other, oldest first and with both ends.
     ///
     /// When the older end came in through a merge, the line starts where the two diverged.

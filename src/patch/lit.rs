@@ -23,6 +23,8 @@ const LIT: &str = "llvm/utils/lit";
 pub enum Outcome {
     Passed,
     Failed,
+    /// It fails, and is marked `XFAIL`.
+    ExpectedToFail,
     /// The test requires a feature that the toolchain lacks.
     Unsupported,
 }
@@ -89,7 +91,8 @@ pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, suites: &[String]) 
         for test in &tests {
             let path = test.name.split_once(" :: ").map_or(&*test.name, |(_, path)| path);
             let outcome = match &*test.code {
-                "PASS" | "FLAKYPASS" | "XFAIL" => Outcome::Passed,
+                "PASS" | "FLAKYPASS" => Outcome::Passed,
+                "XFAIL" => Outcome::ExpectedToFail,
                 "UNSUPPORTED" => Outcome::Unsupported,
                 _ => Outcome::Failed,
             };
@@ -102,6 +105,19 @@ pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, suites: &[String]) 
 
 pub fn project_of(suite: &str) -> &str {
     suite.split('/').next().unwrap_or_default()
+}
+
+/// The named suites, and the tests outside them that the tree's patches add or change.
+pub fn with_own_tests(named: &[String], patched: &Tree) -> Vec<String> {
+    let is_test = |(path, content): &(&String, &[u8])| {
+        (path.starts_with("clang/test/") || path.starts_with("llvm/test/"))
+            && !path.contains("/Inputs/")
+            && !path.contains("/lit.")
+            && memchr::memmem::find(content, b"RUN:").is_some()
+    };
+    let own = patched.patched_files().filter(is_test).map(|(path, _)| path);
+    let outside = own.filter(|path| !named.iter().any(|suite| Path::new(path).starts_with(suite)));
+    named.iter().chain(outside).cloned().collect()
 }
 
 /// The suites, lit, and each configuration file and `Inputs` folder of the projects' tests.
@@ -137,9 +153,10 @@ fn gather_programs(cx: &Context, toolchain: &Toolchain, bin: &Path) -> Result<()
         files::symlink(toolchain.bin.join(&program), &bin.join(program))?;
     }
     // lit asks llvm-config for these facts, and building the real one would tell it no more.
+    // It reads one line for each flag.
     let assertions = if toolchain.record.lacks_assertions() { "OFF" } else { "ON" };
     let answers = format!(
-        "#!/bin/sh\nfor flag; do case $flag in --assertion-mode) echo {assertions};; --build-mode) echo Release;; --targets-built) echo {};; esac; done\n",
+        "#!/bin/sh\nfor flag; do case $flag in --assertion-mode) echo {assertions};; --build-mode) echo Release;; --targets-built) echo {};; *) echo;; esac; done\n",
         backends(toolchain)
     );
     files::write_executable(&bin.join("llvm-config"), answers.as_bytes())

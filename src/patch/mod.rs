@@ -1,5 +1,6 @@
 //! Fixes: `git am` series, and the evidence that they work.
 
+pub mod comparison;
 mod lit;
 pub mod verify;
 
@@ -57,10 +58,16 @@ impl Patch {
     }
 
     fn load(folder: &Path) -> Result<Self> {
-        let manifest = crate::format::read(&folder.join(PATCHES.manifest))?;
-        let series = files::under(folder)?
-            .into_iter()
-            .filter(|file| file.extension().is_some_and(|extension| extension == "patch"));
+        let file = folder.join(PATCHES.manifest);
+        let mut manifest: Manifest = crate::format::read(&file)?;
+        if manifest.fixes.is_empty() || manifest.tests.is_empty() {
+            bad_input!("{}: name at least one case in `fixes` and one lit test or folder in `tests`", file.display());
+        }
+        for suite in &mut manifest.tests {
+            *suite = suite.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
+        }
+        let is_commit = |name: &str| name.ends_with(".patch") && !name.ends_with("cover-letter.patch");
+        let series = files::under(folder)?.into_iter().filter(|file| is_commit(&file.to_string_lossy()));
         let commits = series.map(|file| read_commit(&folder.join(file))).collect::<Result<Vec<_>>>()?;
         if commits.is_empty() {
             bad_input!("{} holds no .patch file; add the output of `git format-patch`", folder.display());
@@ -68,9 +75,16 @@ impl Patch {
         Ok(Self { name: stem(folder.file_name()), commits, manifest: Some(manifest) })
     }
 
-    /// The whole series as one file for `git am`.
+    /// The whole series as one file for `git am`, which takes no bare diff.
     pub fn mailbox(&self) -> Vec<u8> {
-        self.commits.concat()
+        let subject = self.manifest.as_ref().map_or(&self.name, |manifest| &manifest.summary).replace('\n', " ");
+        let header = format!(
+            "From {:040} Mon Sep 17 00:00:00 2001\nFrom: warpwatch <warpwatch@example.invalid>\nSubject: [PATCH] {subject}\n\n---\n",
+            0
+        );
+        let as_mail =
+            |commit: &Vec<u8>| [if commit.starts_with(b"From") { b"" } else { header.as_bytes() }, commit].concat();
+        self.commits.iter().flat_map(as_mail).collect()
     }
 }
 
@@ -88,6 +102,16 @@ fn read_commit(path: &Path) -> Result<Vec<u8>> {
     for line in lines().map(|line| line.strip_suffix(b"\n").unwrap_or(line)) {
         commit.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
         commit.push(b'\n');
+    }
+    let unprefixed = |line: &[u8]| {
+        let names = String::from_utf8_lossy(line.strip_prefix(b"diff --git ")?).into_owned();
+        names.trim().split_once(' ').map(|(old, new)| old == new)
+    };
+    if lines().find_map(unprefixed) == Some(true) {
+        bad_input!(
+            "{} was made with --no-prefix, which `git am` misreads; make it again with --default-prefix",
+            path.display()
+        );
     }
     Ok(commit)
 }

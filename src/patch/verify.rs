@@ -1,12 +1,12 @@
 //! Decides whether a patch works: its cases turn good, the same build without it leaves them bad,
 //! and upstream's related tests lose nothing.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::comparison::Tests;
 use super::lit::{self, Outcome, Results};
 use super::{Manifest, Patch};
 use crate::build::{self, Manner};
@@ -14,7 +14,7 @@ use crate::check::{self, Cell, Memory, Subject, Verdict};
 use crate::error::{Error, Result, bad_input};
 use crate::provide::Provider;
 use crate::recipe::{self, Case};
-use crate::source::{Tree, differences};
+use crate::source::Tree;
 use crate::store::files;
 use crate::toolchain::{Backend, Needs, Spec, Tool, Toolchain};
 
@@ -52,41 +52,6 @@ pub struct Verification {
     pub before: Vec<Cell>,
     pub after: Vec<Cell>,
     pub tests: Option<Tests>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Tests {
-    pub suites: Vec<String>,
-    pub ran: usize,
-    pub unsupported: usize,
-    pub passed_before: usize,
-    pub passed_after: usize,
-    /// With the patch, whether or not it is to blame.
-    pub failing: Vec<String>,
-    /// Those that passed and no longer do, and those that the patch adds or changes and that fail.
-    pub lost: Vec<String>,
-}
-
-impl Tests {
-    fn compare(suites: &[String], before: &Results, after: &Results, touched: &BTreeSet<&String>) -> Self {
-        let those = |results: &Results, outcome| -> BTreeSet<String> {
-            results.iter().filter(|(_, found)| **found == outcome).map(|(test, _)| test.clone()).collect()
-        };
-        let [passed, failing, unsupported] =
-            [Outcome::Passed, Outcome::Failed, Outcome::Unsupported].map(|outcome| those(after, outcome));
-        let passed_before = those(before, Outcome::Passed);
-        let mut lost = &passed_before - &passed;
-        lost.extend(failing.iter().filter(|test| touched.contains(test)).cloned());
-        Self {
-            suites: suites.to_vec(),
-            ran: passed.len() + failing.len(),
-            unsupported: unsupported.len(),
-            passed_before: passed_before.len(),
-            passed_after: passed.len(),
-            failing: failing.into_iter().collect(),
-            lost: lost.into_iter().collect(),
-        }
-    }
 }
 
 impl Verification {
@@ -154,13 +119,15 @@ struct Trial<'a> {
 impl Trial<'_> {
     fn run(&self, tree: &Tree, patch: &Patch, report: &mut Verification) -> Result<(State, Option<String>)> {
         let cx = self.provider.cx;
-        let mut manner = self.manner();
+        let patched = tree.clone().patched(cx, std::slice::from_ref(patch));
+        let suites = lit::with_own_tests(&self.manifest.tests, patched.as_ref().unwrap_or(tree));
+        let mut manner = self.manner(&suites);
         let mut without = build::build(cx, tree, &manner)?;
         report.before = self.check(&without)?;
         if self.own(&report.before).all(|cell| cell.seen.verdict == Verdict::Good) {
             return Ok((State::AlreadyFixed, Some("its cases are good without it".into())));
         }
-        let patched = match tree.clone().patched(cx, std::slice::from_ref(patch)) {
+        let patched = match patched {
             Err(Error::DoesNotApply { detail, .. }) => return Ok((State::DoesNotApply, Some(detail))),
             other => other?,
         };
@@ -182,20 +149,24 @@ impl Trial<'_> {
         (report.before, report.after) = (self.check(&without)?, self.check(&with)?);
         let mut fault = self.fault_in_cases(&report.before, &report.after);
         if fault.is_none() {
-            fault = match self.compare_tests([(tree, &without), (&patched, &with)])? {
-                Ok(tests) => fault_in_tests(report.tests.insert(tests)),
-                Err(cause) => Some(cause),
+            fault = match (lit::run(cx, tree, &without, &suites)?, lit::run(cx, &patched, &with, &suites)?) {
+                (Ok(before), Ok(after)) => {
+                    let touched = patched.patched_files().map(|(path, _)| path).collect();
+                    let tests = report.tests.insert(Tests::compare(&suites, &before, &after, &touched));
+                    self.empty_suite(&after).or_else(|| tests.fault())
+                }
+                (Err(cause), _) | (_, Err(cause)) => Some(cause),
             };
         }
         Ok((if fault.is_some() { State::Failed } else { State::Verified }, fault))
     }
 
-    fn manner(&self) -> Manner {
+    fn manner(&self, suites: &[String]) -> Manner {
         let tools_for = |suite: &String| {
             if lit::project_of(suite) == "llvm" { vec![Tool::Llc, Tool::Opt] } else { vec![Tool::Clang] }
         };
         let mut manner = check::manner_for(&self.cases, self.provider.profile).for_any_use();
-        manner.needs = manner.needs.and(Needs::new(self.manifest.tests.iter().flat_map(tools_for), Backend::GPUS));
+        manner.needs = manner.needs.and(Needs::new(suites.iter().flat_map(tools_for), Backend::GPUS));
         manner
     }
 
@@ -226,33 +197,11 @@ impl Trial<'_> {
         })
     }
 
-    fn compare_tests(&self, [without, with]: [(&Tree, &Toolchain); 2]) -> Result<Result<Tests, String>> {
-        let (cx, suites) = (self.provider.cx, &self.manifest.tests);
-        let (before, after) = match (lit::run(cx, without.0, without.1, suites)?, lit::run(cx, with.0, with.1, suites)?)
-        {
-            (Ok(before), Ok(after)) => (before, after),
-            (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
+    fn empty_suite(&self, results: &Results) -> Option<String> {
+        let ran = |suite: &&String| {
+            results.iter().any(|(test, outcome)| Path::new(test).starts_with(suite) && *outcome != Outcome::Unsupported)
         };
-        let (old, new) = (without.0.list_under(suites)?, with.0.list_under(suites)?);
-        Ok(Ok(Tests::compare(suites, &before, &after, &differences(&old, &new).collect())))
+        let empty = self.manifest.tests.iter().find(|suite| !ran(suite))?;
+        Some(format!("no test in {empty} ran; correct `tests` in its patch.toml"))
     }
-}
-
-fn fault_in_tests(tests: &Tests) -> Option<String> {
-    if tests.passed_before == 0 {
-        Some("none of the tests that it names passes without it, so they show nothing".into())
-    } else {
-        (!tests.lost.is_empty()).then(|| format!("it fails or removes {}", tests.lost.join(", ")))
-    }
-}
-
-#[test]
-fn a_test_is_lost_when_it_stops_passing_or_is_the_patchs_own_and_fails() {
-    use Outcome::*;
-    let results = |tests: &[(&str, Outcome)]| tests.iter().map(|&(name, outcome)| (name.to_owned(), outcome)).collect();
-    let before = [("kept", Passed), ("broken", Passed), ("removed", Passed), ("disabled", Passed), ("old", Failed)];
-    let after = [("kept", Passed), ("broken", Failed), ("disabled", Unsupported), ("old", Failed), ("added", Failed)];
-    let tests = Tests::compare(&[], &results(&before), &results(&after), &BTreeSet::from([&"added".to_owned()]));
-    assert_eq!(tests.lost, ["added", "broken", "disabled", "removed"]);
-    assert_eq!((tests.ran, tests.unsupported, tests.passed_before, tests.passed_after), (4, 1, 4, 1));
 }

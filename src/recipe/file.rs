@@ -86,6 +86,12 @@ pub fn load(folder: &Path, choices: &[TargetChoice]) -> Result<Vec<Case>> {
         for choice in if choices.is_empty() { &everywhere } else { choices } {
             let applies = entry.targets.as_ref().is_none_or(|targets| targets.contains(&choice.target));
             let Some(mut variables) = recipe.target.get(&choice.target).filter(|_| applies).cloned() else { continue };
+            if choice.arch.is_some() && !variables.contains_key("arch") {
+                return Err(malformed(format!(
+                    "[target.{}] has no `arch` for --target to replace; add one",
+                    choice.target
+                )));
+            }
             variables.extend(choice.arch.clone().map(|arch| ("arch".into(), arch)));
             let mut case = entry.on(choice, &variables, folder, &inputs).map_err(malformed)?;
             case.digest = digest::of(&(

@@ -44,7 +44,12 @@ impl Loose<'_> {
             bad_input!("warpwatch adds the input and the output itself; take `{flag}` out of the flags after --");
         }
         let tool = self.tool.unwrap_or(if is_ir(&path) { Tool::Llc } else { Tool::Clang });
-        let stated = if is_ir(&path) { target_lines(&path)? } else { String::new() };
+        let reads_ir = is_ir(&path) || tool != Tool::Clang;
+        check_encoding(&path, reads_ir)?;
+        if matches!(self.condition, Condition::Match | Condition::NoMatch) && self.writes_bitcode(tool) {
+            bad_input!("these flags write bitcode, in which no pattern can be found; add -S");
+        }
+        let stated = if reads_ir { target_lines(&path)? } else { String::new() };
         let extension = format!(".{}", path.extension().unwrap_or_default().display());
         let clues = [self.flags, &[extension, stated]].concat();
         let targets = targets_in(&clues);
@@ -69,6 +74,12 @@ impl Loose<'_> {
             needs: Needs::new([tool], backends_for(tool, &clues, &targets)),
             digest: String::new(),
         })
+    }
+
+    fn writes_bitcode(&self, tool: Tool) -> bool {
+        let has =
+            |name: &str| self.flags.iter().any(|flag| flag.starts_with('-') && flag.trim_start_matches('-') == name);
+        !has("S") && if tool == Tool::Opt { !has("disable-output") } else { has("emit-llvm") && !has("cc1") }
     }
 
     fn evidence(&self) -> Result<(Vec<Evidence>, Evidence)> {
@@ -101,7 +112,21 @@ impl Loose<'_> {
 }
 
 pub fn is_ir(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "ll" || extension == "bc")
+    file.extension().is_some_and(|extension| ["ll", "bc", "mir"].iter().any(|known| extension == *known))
+}
+
+/// A compiler rejects these files with a diagnostic, which some conditions would count as good.
+fn check_encoding(file: &Path, is_ir: bool) -> Result<()> {
+    match fs_err::read(file)?[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            bad_input!("{} is in UTF-16, which LLVM cannot read; save it as UTF-8", file.display())
+        }
+        [0xef, 0xbb, 0xbf, ..] if is_ir => bad_input!(
+            "{} starts with a byte-order mark, which LLVM rejects in IR; save it without one",
+            file.display()
+        ),
+        _ => Ok(()),
+    }
 }
 
 /// The lines of textual IR that state its triple and data layout.

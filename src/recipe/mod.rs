@@ -56,6 +56,16 @@ pub enum Word {
     Output,
 }
 
+impl Word {
+    /// The file of the case's folder that the whole word names.
+    pub fn input(&self) -> Option<&str> {
+        match self {
+            Self::InFolder(before, after) if before.is_empty() => Some(after.trim_start_matches('/')),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
@@ -99,8 +109,11 @@ impl Case {
         self.bad.ending == Ending::Crash && self.bad.matching.iter().any(names_one)
     }
 
-    pub fn recipe(&self) -> &str {
-        self.name.split('/').next().unwrap_or_default()
+    /// Whether an input is LLVM's IR or MIR: by its name, or since `llc` or `opt` reads it.
+    pub fn reads_as_ir(&self, input: &Path) -> bool {
+        let is_it = |word: &Word| word.input().is_some_and(|name| Path::new(name) == input);
+        let for_llvm = |step: &Step| matches!(step.tool, Tool::Llc | Tool::Opt) && step.words.iter().any(is_it);
+        loose::is_ir(input) || self.steps.iter().any(for_llvm)
     }
 }
 

@@ -5,7 +5,7 @@ pub mod terminal;
 
 use crate::bisect::{Bisection, Transition};
 use crate::check::Cell;
-use crate::patch::verify::Tests;
+use crate::patch::comparison::Tests;
 
 /// A label with any commit hash at its start cut short.
 fn short(label: &str) -> String {

@@ -17,7 +17,9 @@ pub fn matrix(matrix: &Matrix) -> String {
     let mut text = table(&[heading.collect()].into_iter().chain(matrix.rows.iter().map(row)).collect::<Vec<_>>());
     for cell in matrix.cells() {
         // What a recipe already knows needs no explaining.
-        if cell.is_news() || (cell.known.is_none() && cell.seen.verdict != Verdict::Good) {
+        if cell.is_news()
+            || (cell.known.is_none() && (cell.seen.verdict != Verdict::Good || cell.seen.signature.is_some()))
+        {
             text += &format!("\n{}\n{}", news(cell), details(cell));
         }
     }

@@ -79,6 +79,11 @@ impl Tree {
         [std::slice::from_ref(&self.name), &self.patches].concat().join("+")
     }
 
+    /// The files that the patches add or change, with their content.
+    pub fn patched_files(&self) -> impl Iterator<Item = (&String, &[u8])> {
+        self.edits.iter().filter_map(|(path, edit)| Some((path, &*edit.as_ref()?.1)))
+    }
+
     /// The files that can reach the compiler.
     pub fn inputs(&self) -> Result<Listing> {
         let Root::Folder(folder) = &self.root else { return self.list(&reach::is_input) };

@@ -14,7 +14,7 @@ use crate::process::{Limits, Process};
 
 /// The first line of `--version` that has one, such as `Debian clang version 22.1.8 (1~deb12u1)`.
 static BANNER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^(.*?)(?:clang|LLVM) version (\d+\.\d+\.\d+)([a-z]*)").unwrap());
+    LazyLock::new(|| Regex::new(r"(?m)^(.*?)(?:clang version|LLVM version|LLD) (\d+\.\d+\.\d+)([a-z]*)").unwrap());
 
 /// Vendors whose version numbers do not mean LLVM's releases.
 const FORKS: [&str; 3] = ["AMD", "Apple", "Intel"];
@@ -43,11 +43,12 @@ pub fn at(path: &Path) -> Result<Toolchain> {
         );
     };
     let version = banner(&first).map(|(version, _)| version);
+    // In a shared folder such as /usr/bin, a neighbour may belong to another release.
+    let is_foreign =
+        |program: &PathBuf| version.zip(banner(program)).is_some_and(|(own, (other, _))| own.major != other.major);
     for tool in Tool::ALL {
-        // In a shared folder such as /usr/bin, a neighbour may be a link into another release.
-        let neighbour = beside(&bin, tool, version);
-        if let Some(found) = neighbour.filter(|_| !tools.contains_key(&tool)) {
-            tools.insert(tool, found);
+        if !tools.contains_key(&tool) {
+            tools.extend(beside(&bin, tool, version).filter(|program| !is_foreign(program)).map(|found| (tool, found)));
         }
     }
     let stamps: Vec<_> = tools

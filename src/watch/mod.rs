@@ -9,8 +9,9 @@ use git2::Oid;
 use self::state::State;
 use crate::bisect::oracle::Oracle;
 use crate::bisect::{Bisection, commits, releases};
+use crate::catalog::RECIPES;
 use crate::check::{self, Cell, Matrix, Memory, Subject, Verdict};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bad_input};
 use crate::patch::Patch;
 use crate::patch::verify::{Verification, verify};
 use crate::progress::note;
@@ -32,10 +33,14 @@ impl Pass {
 
 pub fn run(provider: &Provider, cases: &[Case], specs: &[Spec], out: &Path) -> Result<Pass> {
     let cx = provider.cx;
-    let is_watched = |patch: &Patch| {
-        patch.manifest.as_ref().is_some_and(|manifest| cases.iter().any(|case| case.recipe() == manifest.recipe))
-    };
-    let watched: Vec<Patch> = Patch::all(cx)?.into_iter().filter(is_watched).collect();
+    let mut watched = Vec::new();
+    for patch in Patch::all(cx)? {
+        let Some(manifest) = &patch.manifest else { continue };
+        let Some(recipe) = RECIPES.find(cx, &manifest.recipe)? else {
+            bad_input!("patch {} is for the unknown recipe `{}`; correct its patch.toml", patch.name, manifest.recipe);
+        };
+        watched.extend(cases.iter().any(|case| case.folder.file_name() == recipe.file_name()).then_some(patch));
+    }
     let matrix = Matrix::run(provider, cases, specs, Memory::Remember)?;
     let mut state = State::load(cx)?;
     for (case, row) in cases.iter().zip(&matrix.rows) {

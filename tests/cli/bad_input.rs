@@ -7,6 +7,8 @@ use crate::sandbox::Sandbox;
 fn mistakes_in_names_and_flags() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", "");
+    sandbox.write("wide.c", b"\xff\xfei\0");
+    sandbox.write("marked.ll", "\u{feff}");
     for (line, cause) in [
         ("check no-such-bug", "one of: cuda-builtin-address"),
         ("check gpu-math-libcalls/cosine", "no case `cosine`"),
@@ -20,6 +22,9 @@ fn mistakes_in_names_and_flags() {
         ("check a.c --bad-if match", "add --matching"),
         ("check a.c --bad-if match --matching '('", "not a regular expression"),
         ("check a.c --bad-if crash -- -o a.o", "take `-o` out"),
+        ("check wide.c --bad-if crash", "UTF-16"),
+        ("check marked.ll --bad-if crash", "byte-order mark"),
+        ("check a.c --bad-if match --matching x -- -c -emit-llvm", "add -S"),
         ("check --patch no-such-fix", "unknown patch"),
         ("build 13..23", "is a range"),
         ("build 15 --profile full", "source of release 15"),
@@ -52,6 +57,24 @@ fn mistakes_in_a_recipe() {
         sandbox.write("mine/recipe.toml", sound.replace(from, to));
         sandbox.fails(2, "check ./mine -t 22", cause);
     }
+    sandbox.write("mine/recipe.toml", sound);
+    sandbox.fails(2, "check ./mine -t 22 --target amdgcn:gfx942", "no `arch`");
+}
+
+#[test]
+fn mistakes_in_a_patchs_manifest() {
+    let sandbox = Sandbox::new();
+    let sound =
+        "version = 1\nsummary = 'x'\napplies = [1, 2]\nrecipe = 'gpu-math-libcalls'\nfixes = ['sin']\ntests = ['a']";
+    sandbox.write("patches/mine/0001.patch", "");
+    for (from, to, line, cause) in [
+        ("['sin']", "[]", "patch verify mine", "at least one case"),
+        ("['sin']", "['cosine']", "patch verify mine", "is no case of"),
+        ("libcalls", "calls", "watch", "unknown recipe `gpu-math-calls`"),
+    ] {
+        sandbox.write("patches/mine/patch.toml", sound.replace(from, to));
+        sandbox.fails(2, line, cause);
+    }
 }
 
 #[test]
@@ -59,6 +82,9 @@ fn mistakes_in_revisions_and_patches() {
     let repo = Miniature::new();
     repo.write("stale.diff", repo.diff_to("sema-fixed"));
     repo.sema("sema-2");
+    repo.write("bare.diff", repo.git("diff --no-prefix HEAD~"));
+    repo.script("dos", "");
+    repo.write("dos", "#!/bin/sh\r\n");
     repo.git("checkout --quiet --orphan elsewhere");
     repo.sema("sema-3");
     for (line, cause) in [
@@ -67,6 +93,8 @@ fn mistakes_in_revisions_and_patches() {
         ("bisect input.c --repo repo --bad-if crash --good main --bad elsewhere", "unrelated"),
         ("bisect input.c --repo repo --good main~ --bad main --script ./none", "missing or not executable"),
         ("build main --repo repo --patch stale.diff", "patch stale does not apply"),
+        ("build main --repo repo --patch bare.diff", "--no-prefix"),
+        ("bisect input.c --repo repo --good main~ --bad main --script ./dos", "CRLF"),
         ("build main --repo repo --patch input.c", "is not a patch"),
         ("build main --repo repo --profile overlay", "use --profile full"),
     ] {

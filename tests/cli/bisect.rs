@@ -100,3 +100,33 @@ fn a_script_can_blame_any_file_skip_and_abort() {
     repo.fails(3, &line, "aborted");
     assert_eq!(repo.json(0, "store list")["entries"], json!([]));
 }
+
+#[test]
+fn an_end_on_a_merged_branch_is_tested_and_not_assumed() {
+    let repo = Miniature::new();
+    history(&repo, "#");
+    repo.git("checkout --quiet -b side");
+    let side = history(&repo, "#.");
+    repo.git("checkout --quiet main");
+    history(&repo, "d");
+    repo.git("merge --quiet --no-ff --no-edit side");
+    let later = history(&repo, ".#");
+    assert_eq!(bisect(&repo, 0, &side[1], "HEAD")["culprit"], later[1]);
+    assert_eq!(bisect(&repo, 1, &side[0], "HEAD")["outcome"], "no-change");
+}
+
+#[test]
+fn a_commit_that_the_patch_does_not_fit_is_skipped() {
+    let repo = Miniature::new();
+    repo.write("repo/llvm/lib/Table.td", "table-2\n");
+    repo.write("table.diff", repo.git("diff"));
+    for word in ["table-x\n", "table-y\n", "table-z\n", "table-1\n"] {
+        repo.commit(&[("llvm/lib/Table.td", word)]);
+    }
+    let culprit = repo.sema("sema-bug");
+    let line =
+        format!("bisect input.c --repo repo --good {} --patch table.diff --bad-if match --matching bug", repo.first);
+    let found = repo.json(0, &line);
+    assert_eq!(found["culprit"], culprit);
+    assert!(each(&found["probes"], "made").contains(&"patch table does not apply"));
+}

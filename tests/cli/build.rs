@@ -48,7 +48,7 @@ fn commits_with_the_same_inputs_share_a_toolchain() {
 fn a_commit_that_does_not_compile_is_untestable_and_keeps_its_log() {
     let repo = Miniature::new();
     repo.build("HEAD");
-    let broken = repo.commit(&[(SEMA, "int broken = undeclared_name;")]);
+    let broken = repo.commit(&[(SEMA, "int broken = undeclared_name; // Killed: out of memory")]);
     let document = repo.json(0, &format!("check input.c -t {broken} --repo repo --bad-if success"));
     let result = &document["results"][0];
     assert_eq!((&result["verdict"], &result["stage"]), (&json!("untestable"), &json!("build")));
@@ -181,4 +181,37 @@ fn two_stores_share_objects_through_ccaches_remote_storage() {
         stored() - before
     });
     assert!(counts[1] < counts[0], "the stores added {counts:?} files");
+}
+
+#[test]
+fn a_new_header_that_hides_another_is_noticed_coming_and_going() {
+    let repo = Miniature::new();
+    repo.build("HEAD");
+    let header = repo.git("show HEAD:llvm/include/Core.h").replace("header-1", "header-nearer");
+    assert_eq!(words(&repo.build(&repo.commit(&[("llvm/lib/Core.h", &header)]))), "sema-1 header-nearer table-1");
+    repo.git("rm --quiet llvm/lib/Core.h");
+    assert_eq!(words(&repo.build(&repo.sema("sema-2"))), "sema-2 header-1 table-1");
+}
+
+#[test]
+fn a_killed_or_broken_host_compiler_is_not_blamed_on_the_commit() {
+    let sandbox = host_sandbox();
+    sandbox.script("c++", &format!(". '{}'\nexec g++ \"$@\"", sandbox.path("fault").display()));
+    let compiler = sandbox.path("c++");
+    let repo = Miniature::inside(sandbox.env("CXX", compiler));
+    repo.write("fault", "");
+    repo.build("HEAD");
+    repo.sema("sema-2");
+    repo.write("fault", "[ \"$1\" = --version ] || exit 1");
+    repo.fails(3, "build HEAD --repo repo", "cannot build a C++ program");
+    repo.write("fault", "case \"$*\" in *Sema.cpp*) kill -9 $$;; esac");
+    repo.fails(3, "build HEAD --repo repo", "was killed");
+}
+
+#[test]
+fn a_patch_that_does_not_compile_is_a_finding() {
+    let repo = Miniature::new();
+    repo.write("broken.diff", repo.diff_to("\""));
+    let document = repo.json(1, "check input.c --repo repo --patch broken.diff --bad-if crash");
+    assert_eq!(each(&document["results"], "verdict"), ["untestable"]);
 }

@@ -53,7 +53,14 @@ fn a_crash_is_known_whatever_the_exit_code_of_its_release() {
 fn a_question_that_the_toolchain_cannot_ask_is_untestable() {
     let sandbox = sandbox();
     sandbox.write("new.ll", "define void @f(ptr %p) {\n  store i32 0, ptr %p\n  ret void\n}\n");
+    sandbox.write("new.ll.txt", std::fs::read(sandbox.path("new.ll")).unwrap());
+    sandbox.write("wrong.mir", "---\nname: f\nbody: |\n  bb.0:\n    NO_SUCH_INSTRUCTION\n...\n");
+    sandbox.write("partial.c", "#include \"gone.h\"\n");
     for line in [
+        "new.ll.txt -t 14 --tool llc --bad-if crash -- -mtriple=nvptx64",
+        "wrong.mir -t 22 --bad-if crash -- -mtriple=amdgcn -run-pass=si-fold-operands",
+        "new.ll -t 22 --bad-if crash -- -mtriple=nvptx64 -mattr=+ptx1",
+        "partial.c -t 22 --bad-if crash -- -S",
         "fine.c -t 22 --bad-if error -- -S -fno-such-flag",
         "wrong.c -t 22 --bad-if success -- -S -fno-such-flag",
         "fine.c -t 16 --bad-if error -- --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -S",
@@ -75,6 +82,29 @@ fn a_value_named_ptr_is_not_an_opaque_pointer() {
         format!("declare double @llvm.sin.f64(double)\ndefine double @f(double* %ptr) {{\n{body}\n}}\n"),
     );
     assert_eq!(result(&sandbox, "old.ll -t 13 --bad-if crash -- -mtriple=nvptx64")["verdict"], "bad");
+}
+
+#[test]
+fn words_in_a_folders_name_or_in_a_diagnostic_do_not_sway_the_verdict() {
+    let sandbox = sandbox();
+    std::fs::create_dir(sandbox.path("fsin")).unwrap();
+    std::fs::copy(sandbox.path("fine.c"), sandbox.path("fsin/fine.c")).unwrap();
+    assert_eq!(
+        result(&sandbox, "fsin/fine.c -t 22 --bad-if match --matching fsin -- -S -emit-llvm")["verdict"],
+        "good"
+    );
+    sandbox.write("thrown.c", "#error std::bad_alloc\n");
+    assert_eq!(result(&sandbox, "thrown.c -t 22 --bad-if error -- -S")["verdict"], "bad");
+}
+
+#[test]
+fn a_neighbour_from_another_release_is_not_used() {
+    let sandbox = sandbox();
+    let bin = |release| path_in(&sandbox.json(0, &format!("build {release} --tool clang --tool llc"))["bin"]);
+    sandbox.script("bin/clang", &format!("exec '{}/clang' \"$@\"", bin(17).display()));
+    std::os::unix::fs::symlink(bin(22).join("llc"), sandbox.path("bin/llc")).unwrap();
+    sandbox.write("empty.ll", "");
+    assert_eq!(result(&sandbox, "empty.ll -t ./bin/clang --bad-if crash")["reason"], "the toolchain has no llc");
 }
 
 #[test]

@@ -37,6 +37,12 @@ fn the_guard_calls_went_away_between_19_and_20() {
     assert_eq!(each(transitions, "after"), ["good"; 2]);
 }
 
+#[test]
+fn an_end_that_cannot_ask_the_question_is_not_taken_to_agree() {
+    let found = Sandbox::new().json(1, "bisect gpu-math-libcalls/static-lto-nvlink --good 18 --bad 20");
+    assert_eq!(found["outcome"], "range");
+}
+
 /// The link cases are bad on every release, so this is what shows that they can be good.
 #[test]
 fn a_static_link_is_good_once_the_library_is_used() {

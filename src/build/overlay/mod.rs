@@ -15,7 +15,7 @@ use super::includes::{DERIVED, FileId};
 use super::link::{self, Extras};
 use super::ninja::word;
 use super::workspace::{Work, Workspace};
-use super::{options, pch};
+use super::{options, pch, shadows};
 use crate::Context;
 use crate::error::Result;
 use crate::source::{Listing, Tree, differences, reach};
@@ -97,6 +97,7 @@ impl<'a> Overlay<'a> {
         let closures: Vec<(usize, HashSet<FileId>)> =
             units.iter().map(|&unit| (unit, includes.of_unit(&graph.edges[unit]))).collect();
         let headers = pch::add(workspace, graph, includes, &units)?;
+        shadows::guard(graph, includes, &units, &headers);
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
             // CMake would have every generated header made first, even those that the base supplies.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: end-to-end.sh [FOLDER]
 # Plants a regression in a history on top of real LLVM, bisects to it, and verifies its revert.
+# Then verifies the project's patches on the oldest release that they claim.
 # A FOLDER keeps the repository for the next run. Needs jq and `cargo build --release`.
 set -euo pipefail
 # shellcheck source=scripts/llvm-repository.sh
@@ -71,3 +72,7 @@ change "Break something that no recipe covers" clang/lib/Sema/SemaCUDA.cpp 's/di
 verify harmful '"clang/test/SemaCUDA"'
 expect harmful.json '.patches[0] | .state == "failed" and .path == null and (.tests.lost | length > 0)'
 echo "a patch that cures the case is not verified if it fails a test, or names one that does not exist"
+
+"$WARPWATCH" patch verify -t 19.1.7 --out verified --json >oldest.json
+expect oldest.json '.patches | length > 0 and all(.state == "verified")'
+echo "the project's patches are verified on 19.1.7"

@@ -37,7 +37,10 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
     let mut includes = workspace.includes(inputs.keys(), &graph)?;
     let units = programs.iter().flat_map(Program::units).collect();
     let headers = pch::add(workspace, &mut graph, &mut includes, &units)?;
-    shadows::guard(&mut graph, &mut includes, &units, &headers);
+    for &unit in &units {
+        let reads = includes.of_unit(&graph.edges[unit]);
+        shadows::guard(&mut graph.edges[unit], &mut includes, &reads);
+    }
     let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
     for program in &programs {
         let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };

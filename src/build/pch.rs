@@ -10,6 +10,7 @@ use super::host::Host;
 use super::includes::{FileId, Includes, Search};
 use super::ninja::{Edge, Graph, word};
 use super::program::flags;
+use super::shadows;
 use super::workspace::{OWN_FOLDER, Workspace};
 use crate::digest;
 use crate::error::Result;
@@ -78,6 +79,7 @@ pub fn add(
         files::write_if_changed(&workspace.build().join(format!("{stem}.cpp")), b"")?;
         let own_folder = includes.path(source).parent().map(Path::to_owned).unwrap_or_default();
         let edges = add_edges(graph, &donor, &stem, &own_folder);
+        shadows::guard(&mut graph.edges[edges[0]], includes, &contents);
         users.iter().for_each(|&unit| use_header(&mut graph.edges[unit], &stem));
         headers.push(Header { edges, contents, users });
     }

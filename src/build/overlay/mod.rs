@@ -97,7 +97,9 @@ impl<'a> Overlay<'a> {
         let closures: Vec<(usize, HashSet<FileId>)> =
             units.iter().map(|&unit| (unit, includes.of_unit(&graph.edges[unit]))).collect();
         let headers = pch::add(workspace, graph, includes, &units)?;
-        shadows::guard(graph, includes, &units, &headers);
+        for (unit, closure) in &closures {
+            shadows::guard(&mut graph.edges[*unit], includes, closure);
+        }
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
             // CMake would have every generated header made first, even those that the base supplies.

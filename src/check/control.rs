@@ -13,6 +13,8 @@ use crate::toolchain::{Tool, Toolchain};
 /// An empty source file, as far as `-pedantic-errors` and `-verify` allow.
 const EMPTY_SOURCE: &str = "/* expected-no-diagnostics */\ntypedef int warpwatch_control;\n";
 const SOURCE_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cu", "hip", "cl", "i"];
+/// The flags of `llc` and `opt` that choose a target. Each takes a value.
+const TARGET_FLAGS: [&str; 3] = ["mtriple", "march", "mcpu"];
 
 /// Why the toolchain cannot ask this question at all, if it cannot.
 pub fn obstacle(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Option<String>> {
@@ -62,19 +64,17 @@ fn parsing_alone(case: &Case, step: &Step) -> Vec<Step> {
         Tool::Clang => &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "/dev/null"],
         _ => return Vec::new(),
     };
-    let affects_parsing = |text: &str| {
-        ["mtriple", "march", "mcpu", "opaque-pointers"]
-            .iter()
-            .any(|flag| text.trim_start_matches('-').starts_with(flag))
-    };
+    let affects_parsing =
+        |name: &str| TARGET_FLAGS.iter().chain(&["opaque-pointers"]).any(|flag| name.starts_with(flag));
     let mut kept = Vec::new();
     let mut value_follows = false;
     for word in step.words.iter().filter(|_| step.tool != Tool::Clang) {
         let Word::Text(text) = word else { continue };
-        if value_follows || affects_parsing(text) {
+        let name = text.trim_start_matches('-');
+        if value_follows || affects_parsing(name) {
             kept.push(word.clone());
         }
-        value_follows = matches!(text.trim_start_matches('-'), "mtriple" | "march" | "mcpu");
+        value_follows = TARGET_FLAGS.contains(&name);
     }
     kept.extend(flags.iter().map(|&flag| Word::Text(flag.into())));
     let inputs = step.words.iter().filter(|word| word.input().is_some_and(|name| case.reads_as_ir(Path::new(name))));

@@ -36,4 +36,5 @@ awk -v files="$(wc -l <compiles)" -v set_up="$set_up" '
     printf "baseline, estimated from %d of %d files: %.0f +/- %.0f CPU-s (%.2f a file, and %.0f for CMake and TableGen)\n",
       NR, files, set_up + mean * files, error * files, mean, set_up
   }' sampled
-echo "baseline, SemaCUDA.cpp: $(CCACHE_RECACHE=1 cpu_seconds "$(grep '/SemaCUDA\.cpp$' compiles)") CPU-s"
+one_file=$(CCACHE_DISABLE=1 cpu_seconds "$(grep '/SemaCUDA\.cpp$' compiles)")
+echo "baseline, SemaCUDA.cpp without ccache: $one_file CPU-s"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: benchmark.sh FOLDER [PART]...
 # Measures the figures of docs/performance.md, in stores of its own under FOLDER. The parts, in
-# order, are cold, baseline, near, agreement and far. Needs jq and `cargo build --release`.
+# order, are cold, baseline, near, upstream, agreement and far. Needs jq and a release build.
 set -euo pipefail
 
 scripts=$(cd "$(dirname "$0")" && pwd)
@@ -58,28 +58,61 @@ recipe_output() {
     (cd "$(mktemp -d -p .)" && bash 2>&1) | grep -v 'clang version'
 }
 
-agreement() {
-  start_repository "$PWD/llvm.git"
-  recipe_output -t "$release" >release.txt
-  recipe_output -t "$release" --profile full >full.txt
-  diff <(grep $'^[a-z].*\t' release.txt | cut -f1-3) <(grep $'^[a-z].*\t' full.txt | cut -f1-3) || fail "a full build differs from the release"
-  echo "a full build gives the release's $(jq '.results | length' check.json) verdicts"
+verdicts() {
+  jq --raw-output '.results[] | [.case, .target, .verdict] | @tsv' check.json
+}
+
+upstream() {
+  recipe_output -t "$release" >/dev/null
+  verdicts >release.tsv
+  recipe_output -t "$release" --profile full >/dev/null
+  verdicts | diff release.tsv - || fail "a full build differs from the release"
+  echo "a full build gives the release's $(wc -l <release.tsv) verdicts"
 
   rm -rf lit
   cp -r "$project/patches/cuda-builtin-address" lit
   # A test of LLVM's own brings llc and opt, which some of Clang's tests run.
   sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/APIntParam.ll"]|' lit/patch.toml
-  for profile in overlay full; do
-    echo "upstream's tests, $profile: $("$WARPWATCH" patch verify ./lit --profile "$profile" --json | jq -c '.patches[0].tests')"
-  done
+  "$WARPWATCH" patch verify ./lit --profile full --json | jq --compact-output '.patches[0].tests' | tee tests.json
+  jq --exit-status '.ran > 0 and .passed_before == .ran' tests.json >/dev/null || fail "a full build fails upstream's tests"
+}
 
-  for kind in cpp header td; do
+# Each change shows in the recipes' output, and reaches both private and installed files.
+change_cpp() {
+  plant_regression
+  touch_file lld/ELF/OutputSections.cpp
+  local folder=llvm/lib/Target/NVPTX
+  in_repository show "main:$folder/NVPTXAtomicLower.cpp" | stage "$folder/NVPTXMoved.cpp"
+  echo "0 $(in_repository rev-parse main)"$'\t'"$folder/NVPTXAtomicLower.cpp" | in_repository update-index --index-info
+  change "Move a file" "$folder/CMakeLists.txt" 's/NVPTXAtomicLower/NVPTXMoved/'
+}
+
+change_header() {
+  echo 'struct Padding { char Bytes[64]; };' | stage clang/include/clang/Sema/Padding.h
+  change "Raise the PTX version, and move the members of a class" \
+    llvm/lib/Target/NVPTX/NVPTXSubtarget.h 's/return PTXVersion;/return PTXVersion + 1;/' \
+    clang/include/clang/Sema/SemaCUDA.h 's/^#include <string>$/#include "Padding.h"\n&/; s/^class SemaCUDA : .*/&\n  Padding Unused;/'
+}
+
+change_td() {
+  change "Mark each return, and renumber the diagnostics" \
+    llvm/lib/Target/NVPTX/NVPTXInstrInfo.td 's/(ins), "ret", /(ins), "ret.uni", /' \
+    clang/include/clang/Basic/DiagnosticSemaKinds.td 's/^def err_shared_var_init .*/def err_added : Error<"added">;\n&/'
+}
+
+change_back() {
+  in_repository read-tree release
+  in_repository update-ref refs/heads/main release
+  touch_file clang/lib/Sema/SemaCUDA.cpp
+}
+
+agreement() {
+  start_repository "$PWD/llvm.git"
+  recipe_output -t "$release" --profile full >clean.txt
+  cp clean.txt full.txt
+  for kind in cpp header td back; do
     mv full.txt before.txt
-    case $kind in
-    cpp) plant_regression ;;
-    header) change "Raise the PTX version" llvm/lib/Target/NVPTX/NVPTXSubtarget.h 's/return PTXVersion;/return PTXVersion + 1;/' ;;
-    td) change "Mark each return" llvm/lib/Target/NVPTX/NVPTXInstrInfo.td 's/(ins), "ret", /(ins), "ret.uni", /' ;;
-    esac
+    "change_$kind"
     for profile in overlay full; do
       recipe_output --repo llvm.git -t main --profile "$profile" >"$profile.txt"
     done
@@ -87,6 +120,7 @@ agreement() {
     diff overlay.txt full.txt || fail "an overlay and a full build differ after the $kind change"
     echo "$kind change: an overlay and a full build agree on $(wc -l <full.txt) lines of output"
   done
+  diff clean.txt full.txt || fail "with the changes taken back, the output is not that of the clean build"
 }
 
 far() {
@@ -100,10 +134,10 @@ far() {
   measure "llc, a core header" main --repo llvm.git "${llc[@]}"
 }
 
-(($#)) || set -- cold baseline near agreement far
+(($#)) || set -- cold baseline near upstream agreement far
 for part; do
   case $part in
-  cold | baseline | near | agreement | far) ("$part") ;;
+  cold | baseline | near | upstream | agreement | far) ("$part") ;;
   *) fail "there is no part $part" ;;
   esac
 done

@@ -43,6 +43,12 @@ change() {
   in_repository update-ref refs/heads/main "$(in_repository commit-tree -p main -m "$message" "$(in_repository write-tree)")"
 }
 
+# usage: stage PATH <CONTENT
+# Adds a file to the next change.
+stage() {
+  in_repository update-index --add --cacheinfo "100644,$(in_repository hash-object -w --stdin),$1"
+}
+
 # A harmless edit that no earlier run has made, so that nothing in the store can stand in for it.
 touch_file() {
   change "Comment on $1" "$1" "\$a // $(date +%s%N)"

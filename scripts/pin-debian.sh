@@ -13,6 +13,8 @@ pin() {
 
 echo "# Made by scripts/pin-debian.sh. Columns: release, part, SHA-256, path in a Debian archive."
 pin all libraries libbsd0 libedit2 libffi8 libicu72 liblzma5 libmd0 libtinfo6 libxml2 libz3-4 libzstd1 zlib1g
+# A base was configured with these, so lld's source asks for their headers.
+pin all base libzstd-dev zlib1g-dev
 for release in 13.0.1 14.0.6 15.0.6 16.0.6 19.1.7 22.1.8; do
   n=${release%%.*}
   pin "$release" compiler "clang-$n" "libclang-common-$n-dev" "libclang-cpp$n" "libllvm$n" "lld-$n" "llvm-$n" "llvm-$n-tools"

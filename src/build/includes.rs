@@ -33,6 +33,8 @@ pub struct Directives {
     pub includes: Vec<Include>,
     /// The macros that are set or unset before the last include.
     pub macros: Vec<String>,
+    /// Its first directive is no include guard, so a second reading may not be harmless.
+    pub unguarded: bool,
 }
 
 pub struct Includes {
@@ -211,7 +213,7 @@ fn normalised(path: &str) -> std::borrow::Cow<'_, str> {
 fn parse(text: &[u8]) -> Directives {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut found = Directives::default();
-    let (mut depth, mut macros) = (0_u32, Vec::new());
+    let (mut depth, mut macros, mut is_first) = (0_u32, Vec::new(), true);
     for hash in memchr::memchr_iter(b'#', text) {
         if text[..hash].iter().rev().find(|byte| !b" \t".contains(byte)).is_some_and(|&byte| byte != b'\n') {
             continue;
@@ -219,6 +221,7 @@ fn parse(text: &[u8]) -> Directives {
         let end = memchr::memchr(b'\n', &text[hash..]).map_or(text.len(), |length| hash + length);
         let line = String::from_utf8_lossy(&text[hash + 1..end]);
         let (directive, rest) = identifier(&line);
+        found.unguarded |= std::mem::take(&mut is_first) && !matches!(directive, "ifndef" | "if" | "pragma");
         match directive {
             "if" | "ifdef" | "ifndef" => depth += 1,
             "endif" => depth = depth.saturating_sub(1),
@@ -264,6 +267,12 @@ mod tests {
         let seen: Vec<_> = found.includes.iter().map(|include| (&*include.spelling, include.leading)).collect();
         assert_eq!(seen, [("\"a.h\"", true), ("<b.h>", false), ("<c>", true), ("\"d.inc\"", false)]);
         assert_eq!(found.macros, ["GET_X"]);
+    }
+
+    #[test]
+    fn a_header_that_refuses_a_second_reading_is_unguarded() {
+        assert!(parse(b"/* config */\n#ifdef A_H\n#error once only\n#else\n#define A_H\n#endif\n").unguarded);
+        assert!(!parse(b"// a.h\n#ifndef A_H\n#define A_H\n#endif\n").unguarded);
     }
 
     #[test]

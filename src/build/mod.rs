@@ -59,6 +59,8 @@ pub struct Manner {
     pub extras: Needs,
     /// Files that an overlay takes from the tree even where they equal the release's.
     pub from_tree: BTreeSet<String>,
+    /// Whether the toolchain has to match another, so that a stored one with more tools will not do.
+    pub exact: bool,
 }
 
 impl Manner {
@@ -77,7 +79,7 @@ impl Manner {
         let method = if same_base || one.method == Method::Asserts { one.method } else { Method::Full };
         let from_tree =
             if same_base { &(&self.from_tree | &one.from_tree) | &other.from_tree } else { BTreeSet::new() };
-        (!one.is_made_like(other)).then(|| Self { profile: method.into(), from_tree, ..self.clone() })
+        (!one.is_made_like(other)).then(|| Self { profile: method.into(), from_tree, exact: true, ..self.clone() })
     }
 }
 
@@ -156,11 +158,8 @@ impl Job<'_> {
             .collect();
         for method in self.base().map(|_| Method::Overlay).into_iter().chain(self.source_method()) {
             let (needs, compiler) = (self.needs(method), self.compiler(method)?.name());
-            // One with more tools will do, unless it has to match another file for file.
-            let builds = records
-                .iter()
-                .filter_map(Record::build)
-                .filter(|build| build.method == method && self.manner.from_tree.is_empty());
+            let builds =
+                records.iter().filter_map(Record::build).filter(|build| build.method == method && !self.manner.exact);
             let mut choices = vec![&needs];
             for provides in builds.map(|build| &build.provides) {
                 choices.extend((provides.covers(&needs) && !choices.contains(&provides)).then_some(provides));
@@ -195,7 +194,7 @@ impl Job<'_> {
 
     fn workspace_name(&self, method: Method) -> Result<String> {
         let family = match (self.version, method) {
-            (Some(version), Method::Overlay) => version.to_string(),
+            (Some(version), Method::Overlay) => debian::base_name(version),
             (Some(version), _) => version.major.to_string(),
             (None, _) => "unversioned".into(),
         };
@@ -237,7 +236,7 @@ impl Job<'_> {
         let build = Build { from_tree: plan.from_tree.clone(), recompiled, ..described(estimate.reason())? };
         self.publish(build, |prefix| {
             overlay.start_from(&release, prefix)?;
-            settle(overlay.build(&mut plan, &base, &release, &workspace, prefix), &workspace)
+            settle(overlay.build(&mut plan, &base, &release, &workspace, prefix), &workspace).map_err(with_way_out)
         })
         .map(Ok)
     }
@@ -290,4 +289,12 @@ fn settle(result: Result<Work>, workspace: &Workspace) -> Result<Work> {
         Err(_) => pch::forget_failures(workspace)?,
     }
     result
+}
+
+/// An overlay compiles against the base's headers, so its failure need not be the tree's.
+fn with_way_out(mut error: Error) -> Error {
+    if let Error::DoesNotBuild { reason, .. } = &mut error {
+        *reason += " (as an overlay; if the source is sound, use --profile full)";
+    }
+    error
 }

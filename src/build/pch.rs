@@ -115,11 +115,13 @@ fn choose(graph: &Graph, includes: &mut Includes, group: &[usize]) -> Vec<String
     let mut counts: HashMap<String, usize> = HashMap::new();
     for &unit in group {
         let Some(source) = includes.source_of(&graph.edges[unit]) else { continue };
+        let search = includes.search_of(&graph.edges[unit]);
         for include in includes.directives(source).includes.iter().filter(|include| include.leading) {
             // Lists such as `.def` and `.inc` files are meant to be read more than once.
-            if include.spelling.ends_with(".h\"")
-                || (include.spelling.starts_with('<') && !include.spelling.contains('.'))
-            {
+            let is_header = include.spelling.ends_with(".h\"")
+                || (include.spelling.starts_with('<') && !include.spelling.contains('.'));
+            let file = includes.resolve(search, source, &include.spelling);
+            if is_header && !file.is_some_and(|file| includes.directives(file).unguarded) {
                 let count = counts.entry(include.spelling.clone()).or_default();
                 order.extend((*count == 0).then(|| include.spelling.clone()));
                 *count += 1;
@@ -168,8 +170,8 @@ fn add_edges(graph: &mut Graph, donor: &Edge, stem: &str, own_folder: &Path) -> 
     };
     let mut header = like_donor(&format!("{stem}.pch"), "precompile", &format!("{stem}.h"));
     header.set("EXTRA", format!("-iquote {}", word(own_folder)));
-    let mut object = like_donor(&format!("{stem}.o"), "compile_with_header", &format!("{stem}.cpp"));
-    use_header(&mut object, stem);
+    let mut object = like_donor(&format!("{stem}.o"), "compile_header", &format!("{stem}.cpp"));
+    depend_on_header(&mut object, stem);
     // The linker drops what no unit calls, along with its references to libraries that are not linked.
     object.set("EXTRA", "-Xclang -building-pch-with-obj -ffunction-sections -fdata-sections");
     graph.add(header);
@@ -179,12 +181,17 @@ fn add_edges(graph: &mut Graph, donor: &Edge, stem: &str, own_folder: &Path) -> 
 
 fn use_header(unit: &mut Edge, stem: &str) {
     unit.rule = "compile_with_header".into();
-    unit.implicit.push(format!("{stem}.pch"));
-    unit.set("HEADER", word(format!("{stem}.pch")));
+    depend_on_header(unit, stem);
+}
+
+fn depend_on_header(edge: &mut Edge, stem: &str) {
+    edge.implicit.push(format!("{stem}.pch"));
+    edge.set("HEADER", word(format!("{stem}.pch")));
 }
 
 /// A header that does not compile leaves an empty file, and a unit that fails with its header is
-/// compiled plainly. A header records absolute paths, so ccache must not share it between stores.
+/// compiled plainly. The header's own object has no such way out, since the units count on what it
+/// holds. A header records absolute paths, so ccache must not share it between stores at other paths.
 fn rules(host: &Host) -> String {
     let compile = format!(
         "{} {} $DEFINES $INCLUDES $FLAGS -MD -MT $out -MF $DEP_FILE -o $out",
@@ -195,6 +202,11 @@ fn rules(host: &Host) -> String {
         r#"rule precompile
   command = said=$$(CCACHE_BASEDIR= {compile} $EXTRA -fpch-instantiate-templates -fpch-codegen -Xclang -fno-pch-timestamp -x c++-header -c $in 2>&1) || {{ echo "$$said" | sed 's/error/problem/'; case $$said in *"No space left"*) exit 1;; esac; rm -f $out; : >$out; }}
   description = Precompiling $in
+  depfile = $DEP_FILE
+  deps = gcc
+rule compile_header
+  command = if [ -s $HEADER ]; then {compile} $EXTRA -Xclang -fno-pch-timestamp -include-pch $HEADER -c $in; else {compile} -c $in; fi
+  description = Building CXX object $out
   depfile = $DEP_FILE
   deps = gcc
 rule compile_with_header

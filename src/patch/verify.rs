@@ -162,11 +162,13 @@ impl Trial<'_> {
     }
 
     fn manner(&self, suites: &[String]) -> Manner {
-        let tools_for = |suite: &String| {
-            if lit::project_of(suite) == "llvm" { vec![Tool::Llc, Tool::Opt] } else { vec![Tool::Clang] }
+        let needs_of = |suite: &String| match lit::project_of(suite) {
+            "llvm" => Needs::new([Tool::Llc, Tool::Opt], Backend::GPUS),
+            // Without the host's back end, lit would skip many of the CUDA tests.
+            _ => Needs::new([Tool::Clang], Backend::ALL),
         };
         let mut manner = check::manner_for(&self.cases, self.provider.profile).for_any_use();
-        manner.needs = manner.needs.and(Needs::new(suites.iter().flat_map(tools_for), Backend::GPUS));
+        manner.needs = suites.iter().map(needs_of).fold(manner.needs, Needs::and);
         manner
     }
 

@@ -8,9 +8,9 @@ use fs_err as fs;
 
 use super::release::{Offer, Package};
 use super::{Origin, Release, Tool, Version, mirror};
-use crate::Context;
 use crate::error::Result;
 use crate::store::files;
+use crate::{Context, digest};
 
 /// Earlier releases have no such tool, or one of that name that cannot link bitcode.
 pub const FIRST_WITH_NVLINK_WRAPPER: u32 = 19;
@@ -37,6 +37,12 @@ fn packages(part: &str, version: Version) -> Vec<Package> {
 /// The releases that have a source, headers and static libraries, oldest first.
 pub fn bases() -> Vec<Version> {
     pins("source").filter_map(|(release, _)| release.parse().ok()).collect()
+}
+
+/// Changes with the base's packages, so that a store never mixes two sets of them.
+pub fn base_name(version: Version) -> String {
+    let sums: Vec<_> = packages("base", version).into_iter().map(|package| package.sha256).collect();
+    format!("{version}-{}", &digest::of(&sums)[..8])
 }
 
 pub fn offer(wanted: Release) -> Option<Offer> {
@@ -132,6 +138,7 @@ fn relocated(path: &Path, major: u32) -> Option<PathBuf> {
         (format!("./usr/lib/llvm-{major}"), ""),
         (format!("./usr/include/llvm-{major}"), "include"),
         (format!("./usr/include/llvm-c-{major}"), "include"),
+        ("./usr/include".into(), "include"),
         ("./usr/lib/x86_64-linux-gnu".into(), "lib"),
         ("./lib/x86_64-linux-gnu".into(), "lib"),
     ];

@@ -114,8 +114,8 @@ impl Record {
 impl Build {
     /// Whether a difference between the two compilers can only come from their trees.
     pub fn is_made_like(&self, other: &Self) -> bool {
-        (self.method, &self.base, &self.host_compiler, &self.from_tree)
-            == (other.method, &other.base, &other.host_compiler, &other.from_tree)
+        (self.method, &self.base, &self.host_compiler, &self.provides, &self.from_tree)
+            == (other.method, &other.base, &other.host_compiler, &other.provides, &other.from_tree)
     }
 }
 

@@ -130,3 +130,16 @@ fn a_commit_that_the_patch_does_not_fit_is_skipped() {
     assert_eq!(found["culprit"], culprit);
     assert!(each(&found["probes"], "made").contains(&"patch table does not apply"));
 }
+
+#[test]
+fn a_stored_toolchain_with_more_tools_is_not_mistaken_for_a_change() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt") + "add_executable(llc tools/generator.cpp)\n";
+    let good = repo.commit(&[("llvm/CMakeLists.txt", &script)]);
+    repo.json(0, "build HEAD --repo repo --tool clang --tool llc");
+    history(&repo, "..");
+    repo.script("judge", "test -x \"$WARPWATCH_BIN/llc\"");
+    let found = repo.json(1, &format!("bisect input.c --repo repo --good {good} --script ./judge -- --target=nvptx64"));
+    assert_eq!((&found["outcome"], &found["culprit"]), (&json!("no-change"), &json!(null)));
+    assert!(each(&found["probes"], "verdict").contains(&"good"), "{found:#}");
+}

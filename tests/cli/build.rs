@@ -215,3 +215,15 @@ fn a_patch_that_does_not_compile_is_a_finding() {
     let document = repo.json(1, "check input.c --repo repo --patch broken.diff --bad-if crash");
     assert_eq!(each(&document["results"], "verdict"), ["untestable"]);
 }
+
+#[test]
+fn a_precompiled_headers_object_that_was_killed_is_made_again() {
+    let sandbox = host_sandbox();
+    sandbox.script("c++", &format!(". '{}'\nexec clang++ \"$@\"", sandbox.path("fault").display()));
+    let compiler = sandbox.path("c++");
+    let repo = Miniature::inside(sandbox.env("CXX", compiler));
+    repo.write("fault", "case \"$*\" in *building-pch-with-obj*) kill -9 $$;; esac");
+    repo.fails(3, "build HEAD --repo repo", "was killed");
+    repo.write("fault", "");
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+}

@@ -20,7 +20,7 @@ pub struct Base {
 
 impl Base {
     pub fn fetch(cx: &Context, version: Version) -> Result<Self> {
-        let folder = cx.store.ensure(Kind::Base, &version.to_string(), |folder| {
+        let folder = cx.store.ensure(Kind::Base, &debian::base_name(version), |folder| {
             note!("fetching the headers and static libraries of LLVM {version}");
             debian::unpack_development_files(cx, version, folder)?;
             for archive in files::under(&folder.join("lib"))? {
@@ -58,10 +58,9 @@ impl Base {
         members
     }
 
-    /// Where a file of the tree or of the build folder is installed under `include`, if it is.
-    pub fn installed_as<'a>(&self, name: &'a str) -> Option<&'a str> {
-        let (_, installed) = name.split_once("/include/").filter(|_| !name.contains("/lib/"))?;
-        self.folder.join("include").join(installed).is_file().then_some(installed)
+    /// Whether the base has its own copy of a file of the tree or of the build folder.
+    pub fn supplies(&self, name: &str) -> bool {
+        installed_as(name).is_some_and(|header| self.folder.join("include").join(header).is_file())
     }
 
     /// Brings up to date, and gives, one folder of headers: the tree's where it changed them, and
@@ -78,7 +77,7 @@ impl Base {
                 .map_or_else(|| workspace.source().join(name), |rest| workspace.build().join(rest))
         };
         let wanted: BTreeMap<&str, PathBuf> =
-            from_tree.iter().filter_map(|name| Some((self.installed_as(name)?, locate(name)))).collect();
+            from_tree.iter().filter_map(|name| Some((installed_as(name)?, locate(name)))).collect();
         let touched: BTreeSet<&str> = replaced.iter().map(String::as_str).chain(wanted.keys().copied()).collect();
         files::write_json(&state, &touched)?;
         for header in touched {
@@ -92,6 +91,14 @@ impl Base {
         files::write_json(&state, &Vec::from_iter(wanted.keys()))?;
         Ok(merged)
     }
+}
+
+/// Where a public header goes under an install prefix's `include`.
+fn installed_as(name: &str) -> Option<&str> {
+    let (project, header) = name.split_once("/include/")?;
+    let project =
+        project.rsplit_once("/tools/").filter(|_| name.starts_with(DERIVED)).map_or(project, |(_, tool)| tool);
+    ["llvm", "clang", "lld", DERIVED.trim_end_matches('/')].contains(&project).then_some(header)
 }
 
 fn unpack_members(archive: &Path, to: &Path) -> Result<()> {
@@ -110,4 +117,19 @@ fn unpack_members(archive: &Path, to: &Path) -> Result<()> {
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+#[test]
+fn only_the_public_headers_of_the_three_projects_are_installed() {
+    for (name, installed) in [
+        ("llvm/include/llvm/IR/New.h", Some("llvm/IR/New.h")),
+        ("lld/include/lld/Common/New.h", Some("lld/Common/New.h")),
+        ("<build>/include/llvm/IR/New.inc", Some("llvm/IR/New.inc")),
+        ("<build>/tools/clang/include/clang/AST/New.inc", Some("clang/AST/New.inc")),
+        ("<build>/lib/clang/22/include/stddef.h", None),
+        ("libc/include/llvm-libc-types/size_t.h", None),
+        ("llvm/lib/Target/NVPTX/NVPTX.h", None),
+    ] {
+        assert_eq!(installed_as(name), installed, "{name}");
+    }
 }

@@ -106,7 +106,7 @@ impl<'a> Overlay<'a> {
             let not_supplied = closure
                 .iter()
                 .map(|&file| includes.name(file))
-                .filter(|name| name.starts_with(DERIVED) && base.installed_as(name).is_none());
+                .filter(|name| name.starts_with(DERIVED) && !base.supplies(name));
             let generated: BTreeSet<&str> =
                 not_supplied.map(|name| &name[DERIVED.len()..]).filter(|path| graph.producer(path).is_some()).collect();
             let edge = &mut graph.edges[edge];

@@ -74,7 +74,8 @@ upstream() {
   # A test of LLVM's own brings llc and opt, which some of Clang's tests run.
   sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/APIntParam.ll"]|' lit/patch.toml
   "$WARPWATCH" patch verify ./lit --profile full --json | jq --compact-output '.patches[0].tests' | tee tests.json
-  jq --exit-status '.ran > 0 and .passed_before == .ran' tests.json >/dev/null || fail "a full build fails upstream's tests"
+  jq --exit-status '.passed_before > 0 and .passed_before == .passed_after and .failing + .lost == []' tests.json >/dev/null ||
+    fail "a full build fails upstream's tests"
 }
 
 # Each change shows in the recipes' output, and reaches both private and installed files.

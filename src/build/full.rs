@@ -53,7 +53,7 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
         if !program.exists() {
             return Err(workspace.does_not_build(&format!("it did not produce bin/{}", tool.program())));
         }
-        files::copy(&program, &prefix.join("bin").join(tool.name()))?;
+        files::share(&fs_err::canonicalize(program)?, &prefix.join("bin").join(tool.name()))?;
     }
     if needs.tools.contains(&Tool::Clang) {
         let resources = workspace.build().join("lib/clang");

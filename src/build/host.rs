@@ -27,6 +27,10 @@ const FOREIGN_SETTINGS: [&str; 9] = [
     "CCC_OVERRIDE_OPTIONS",
 ];
 
+/// Clang and TableGen allocate much and exit soon, so glibc need not give memory back.
+const ALLOCATOR: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:\
+                         glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.tcache_count=1024";
+
 /// A host compiler, named without fetching it, so that a toolchain in the store is found offline.
 pub enum Compiler {
     /// The one in `CXX`.
@@ -150,6 +154,7 @@ impl Host {
             .without_env(&FOREIGN_SETTINGS)
             .env("PATH", path)
             .env("LC_ALL", "C")
+            .env("GLIBC_TUNABLES", ALLOCATOR)
             .env("CCACHE_DIR", &self.cache)
             .env("CCACHE_BASEDIR", root)
             .env("CCACHE_COMPILERCHECK", format!("string:{}", self.name))

@@ -81,7 +81,6 @@ pub fn rewrite(
         link.inputs.push(add_stand_ins(workspace, graph, donor, &stem, &extras.stand_ins)?);
     }
     link.implicit.retain(|path| !is_archive(graph, path));
-    link.order_only.retain(|path| !is_archive(graph, path));
 
     let mut arguments = Vec::new();
     let mut archives: BTreeMap<&str, _> =
@@ -108,6 +107,8 @@ pub fn rewrite(
         .collect();
     files::write_if_changed(&workspace.build().join(&list), text.as_bytes())?;
     link.set("LINK_LIBRARIES", word(format!("@{list}")));
+    // A toolchain shares the last program's file, and a linker may write in place.
+    link.set("PRE_LINK", format!("rm -f {} && {}", word(link.output()), link.get("PRE_LINK")));
     link.implicit.push(list);
     graph.edges[program.link] = link;
     Ok(())

@@ -191,7 +191,8 @@ fn depend_on_header(edge: &mut Edge, stem: &str) {
 
 /// A header that does not compile leaves an empty file, and a unit that fails with its header is
 /// compiled plainly. The header's own object has no such way out, since the units count on what it
-/// holds. A header records absolute paths, so ccache must not share it between stores at other paths.
+/// holds. A header records absolute paths, so ccache must not share it between stores at other paths,
+/// and the local cache keeps none, since they would take two thirds of it.
 fn rules(host: &Host) -> String {
     let compile = format!(
         "{} {} $DEFINES $INCLUDES $FLAGS -MD -MT $out -MF $DEP_FILE -o $out",
@@ -200,7 +201,7 @@ fn rules(host: &Host) -> String {
     );
     format!(
         r#"rule precompile
-  command = said=$$(CCACHE_BASEDIR= {compile} $EXTRA -fpch-instantiate-templates -fpch-codegen -Xclang -fno-pch-timestamp -x c++-header -c $in 2>&1) || {{ echo "$$said" | sed 's/error/problem/'; case $$said in *"No space left"*) exit 1;; esac; rm -f $out; : >$out; }}
+  command = said=$$(CCACHE_BASEDIR= CCACHE_REMOTE_ONLY=1 {compile} $EXTRA -fpch-instantiate-templates -fpch-codegen -Xclang -fno-pch-timestamp -x c++-header -c $in 2>&1) || {{ echo "$$said" | sed 's/error/problem/'; case $$said in *"No space left"*) exit 1;; esac; rm -f $out; : >$out; }}
   description = Precompiling $in
   depfile = $DEP_FILE
   deps = gcc

@@ -53,6 +53,15 @@ pub fn is_archive(graph: &Graph, path: &str) -> bool {
     graph.producer(path).is_some_and(|index| graph.edges[index].rule.contains("_STATIC_LIBRARY_LINKER"))
 }
 
+/// CMake makes a target's generators wait for every library that the target links, though they read none.
+pub fn stop_waiting_for_archives(graph: &mut Graph) {
+    for index in 0..graph.edges.len() {
+        let mut waits = std::mem::take(&mut graph.edges[index].order_only);
+        waits.retain(|path| !is_archive(graph, path));
+        graph.edges[index].order_only = waits;
+    }
+}
+
 /// Whether a path of the build folder is made by one of these back ends.
 pub fn belongs_to(graph: &Graph, path: &str, backends: &[Backend]) -> bool {
     let first_member =

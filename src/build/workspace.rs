@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::host::Host;
 use super::includes::Includes;
 use super::ninja::Graph;
-use super::options;
+use super::{options, program};
 use crate::error::{Error, Result, bad_environment};
 use crate::process::{Exit, Process};
 use crate::progress::{Counter, note};
@@ -103,7 +103,9 @@ impl<'a> Workspace<'a> {
     pub fn move_to(&mut self, tree: &Tree, inputs: &Listing) -> Result<Graph> {
         self.label = tree.label();
         self.write_sources(tree, inputs)?;
-        self.configure(inputs)
+        let mut graph = self.configure(inputs)?;
+        program::stop_waiting_for_archives(&mut graph);
+        Ok(graph)
     }
 
     pub fn includes<'n>(&self, sources: impl Iterator<Item = &'n String>, graph: &Graph) -> Result<Includes> {

@@ -14,7 +14,8 @@ fn work(built: &Value) -> (u64, u64) {
 #[test]
 fn each_kind_of_change_reaches_the_compiler_and_only_its_dependents_are_compiled() {
     let repo = Miniature::new();
-    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+    let first = repo.build("HEAD");
+    assert_eq!(words(&first), "sema-1 header-1 table-1");
 
     let built = repo.build(&repo.sema("sema-2"));
     assert_eq!((words(&built), work(&built)), ("sema-2 header-1 table-1".into(), (1, 1)));
@@ -32,6 +33,7 @@ fn each_kind_of_change_reaches_the_compiler_and_only_its_dependents_are_compiled
     // Older content, whose files would have older timestamps in a checkout.
     repo.git(&format!("checkout --quiet {}", repo.first));
     assert_eq!(words(&repo.build(&repo.sema("sema-4"))), "sema-4 header-1 table-1");
+    assert_eq!(words(&first), "sema-1 header-1 table-1");
 }
 
 #[test]
@@ -77,6 +79,15 @@ fn a_trees_own_precompiled_headers_are_left_off() {
     let repo = Miniature::new();
     let script = repo.git("show HEAD:llvm/CMakeLists.txt") + "target_precompile_headers(Core PRIVATE lib/Theirs.h)\n";
     repo.commit(&[("llvm/CMakeLists.txt", &script), ("llvm/lib/Theirs.h", "#error both were used\n")]);
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+}
+
+#[test]
+fn a_library_that_a_generator_only_waits_for_is_not_built() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt")
+        + "add_library(Unused STATIC tools/unused.cpp)\nadd_dependencies(tables Unused)\n";
+    repo.commit(&[("llvm/CMakeLists.txt", &script), ("llvm/tools/unused.cpp", "#error it was compiled\n")]);
     assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
 }
 

@@ -132,7 +132,7 @@ impl<'a> Overlay<'a> {
         let work = workspace.make(&plan.graph, &targets)?;
 
         for (tool, target) in plan.relinked.keys().zip(&targets) {
-            files::copy(&workspace.build().join(target), &prefix.join("bin").join(tool.name()))?;
+            files::share(&workspace.build().join(target), &prefix.join("bin").join(tool.name()))?;
         }
         for header in plan
             .from_tree

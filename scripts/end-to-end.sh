@@ -30,6 +30,8 @@ ordinary_commits() {
 
 start_repository "$PWD/llvm.git"
 ordinary_commits 5
+# This file names builtins that the base's headers lack.
+touch_file clang/lib/Sema/SemaChecking.cpp
 change "Break the build" clang/lib/CodeGen/CGCUDARuntime.cpp "\$a int Broken = Undeclared;"
 ordinary_commits 1
 change "Mend the build" clang/lib/CodeGen/CGCUDARuntime.cpp '/Undeclared/d'

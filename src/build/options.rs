@@ -1,5 +1,6 @@
 //! The CMake options of each way to build.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -19,6 +20,7 @@ struct Options {
     full: Vec<String>,
     asserts: Vec<String>,
     base_libraries: Vec<String>,
+    removed_from_base: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 pub fn cmake(method: Method) -> Vec<String> {
@@ -32,4 +34,9 @@ pub fn cmake(method: Method) -> Vec<String> {
 
 pub fn base_libraries() -> &'static [String] {
     &OPTIONS.base_libraries
+}
+
+/// By header, each name that the base lacks and what stands in for it.
+pub fn removed_from_base() -> &'static BTreeMap<String, BTreeMap<String, String>> {
+    &OPTIONS.removed_from_base
 }

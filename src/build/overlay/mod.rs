@@ -3,6 +3,7 @@
 
 mod base;
 mod plan;
+mod removed;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -93,12 +94,16 @@ impl<'a> Overlay<'a> {
     ) -> Result<Work> {
         let merged = base.merge_headers(workspace, &plan.from_tree)?;
         let units = plan.to_compile();
-        let Plan { graph, includes, .. } = plan;
+        let Plan { graph, includes, from_tree, .. } = plan;
         let closures: Vec<(usize, HashSet<FileId>)> =
             units.iter().map(|&unit| (unit, includes.of_unit(&graph.edges[unit]))).collect();
         let headers = pch::add(workspace, graph, includes, &units)?;
         for (unit, closure) in &closures {
-            shadows::guard(&mut graph.edges[*unit], includes, closure);
+            let unit = &mut graph.edges[*unit];
+            shadows::guard(unit, includes, closure);
+            // A generated source may not exist yet, and Ninja reports any other that is missing.
+            let source = includes.source_of(unit).and_then(|source| std::fs::read(includes.path(source)).ok());
+            removed::define_names(unit, &source.unwrap_or_default(), from_tree);
         }
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {

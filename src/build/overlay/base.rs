@@ -11,6 +11,7 @@ use crate::build::ninja::Graph;
 use crate::build::workspace::Workspace;
 use crate::error::Result;
 use crate::progress::note;
+use crate::source::Listing;
 use crate::store::{Kind, files};
 use crate::toolchain::{Version, debian};
 
@@ -66,7 +67,13 @@ impl Base {
     /// Brings up to date, and gives, one folder of headers: the tree's where it changed them, and
     /// otherwise the base's, packaging patches and configuration included. A folder of the changed
     /// ones in front of the base's would not do, since a header finds its siblings first.
-    pub fn merge_headers(&self, workspace: &Workspace, from_tree: &BTreeSet<String>) -> Result<PathBuf> {
+    /// For the same reason it gets the tree's copy of any that the base does not install.
+    pub fn merge_headers(
+        &self,
+        workspace: &Workspace,
+        inputs: &Listing,
+        from_tree: &BTreeSet<String>,
+    ) -> Result<PathBuf> {
         let (merged, state) = (workspace.root.join("include"), workspace.root.join("replaced.json"));
         let replaced: BTreeSet<String> = match files::read_json(&state)? {
             Some(replaced) => replaced,
@@ -76,8 +83,10 @@ impl Base {
             name.strip_prefix(DERIVED)
                 .map_or_else(|| workspace.source().join(name), |rest| workspace.build().join(rest))
         };
+        let is_header = |name: &str| [".h", ".inc", ".def"].iter().any(|suffix| name.ends_with(suffix));
+        let uninstalled = inputs.keys().filter(|name| is_header(name) && !self.supplies(name));
         let wanted: BTreeMap<&str, PathBuf> =
-            from_tree.iter().filter_map(|name| Some((installed_as(name)?, locate(name)))).collect();
+            from_tree.iter().chain(uninstalled).filter_map(|name| Some((installed_as(name)?, locate(name)))).collect();
         let touched: BTreeSet<&str> = replaced.iter().map(String::as_str).chain(wanted.keys().copied()).collect();
         files::write_json(&state, &touched)?;
         for header in touched {

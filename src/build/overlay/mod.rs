@@ -92,7 +92,7 @@ impl<'a> Overlay<'a> {
         workspace: &Workspace,
         prefix: &Path,
     ) -> Result<Work> {
-        let merged = base.merge_headers(workspace, &plan.from_tree)?;
+        let merged = base.merge_headers(workspace, self.inputs, &plan.from_tree)?;
         let units = plan.to_compile();
         let Plan { graph, includes, from_tree, .. } = plan;
         let closures: Vec<(usize, HashSet<FileId>)> =

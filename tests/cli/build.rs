@@ -83,10 +83,10 @@ fn a_trees_own_precompiled_headers_are_left_off() {
 }
 
 #[test]
-fn a_library_that_a_generator_only_waits_for_is_not_built() {
+fn a_library_that_a_target_only_waits_for_is_not_built() {
     let repo = Miniature::new();
     let script = repo.git("show HEAD:llvm/CMakeLists.txt")
-        + "add_library(Unused STATIC tools/unused.cpp)\nadd_dependencies(tables Unused)\n";
+        + "add_library(Unused STATIC tools/unused.cpp)\nadd_dependencies(Core Unused)\n";
     repo.commit(&[("llvm/CMakeLists.txt", &script), ("llvm/tools/unused.cpp", "#error it was compiled\n")]);
     assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
 }

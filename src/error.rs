@@ -13,7 +13,9 @@ pub enum Error {
     /// The machine or the network.
     #[error("{0}")]
     Environment(String),
-    #[error("patch {patch} does not apply to {tree}: {detail}; rebase the patch, or choose a toolchain that it fits")]
+    #[error(
+        "patch {patch} does not apply to {tree}: {detail}; carry it over with `warpwatch patch port`, or choose a toolchain that it fits"
+    )]
     DoesNotApply { patch: String, tree: String, detail: String },
     #[error("{tree} does not build: {reason}; the log is {}", log.display())]
     DoesNotBuild { tree: String, reason: String, log: PathBuf },

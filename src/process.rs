@@ -69,6 +69,15 @@ impl Process {
             .within(folder)
     }
 
+    /// The git program for a scratch folder, outside any other repository and any configuration, which
+    /// could filter or reject a change.
+    pub fn git_alone(folder: &Path) -> Self {
+        Self::git(folder)
+            .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }

@@ -3,6 +3,7 @@
 mod control;
 mod failure;
 mod judge;
+pub mod nvidia;
 mod run;
 
 use std::collections::BTreeMap;

@@ -16,6 +16,8 @@ pub struct Ran {
     pub failure: Option<Failure>,
     /// What patterns are matched against.
     pub text: String,
+    /// The part of it that is not messages.
+    pub output: String,
 }
 
 impl Ran {
@@ -47,7 +49,7 @@ pub fn steps(cx: &Context, case: &Case, steps: &[Step], toolchain: &Toolchain, f
     // The name of the folder that a reproducer is kept in could match any pattern.
     let place = format!("{}/", folder.display());
     let unplaced = |text: &str| text.replace(&place, "").replace(&as_in_ir(&place), "");
-    let mut text = String::new();
+    let (mut text, mut written) = (String::new(), String::new());
     for step in steps {
         let process = Process::new(&toolchain.tools[&step.tool])
             .args(arguments(step, folder, &output))
@@ -58,14 +60,17 @@ pub fn steps(cx: &Context, case: &Case, steps: &[Step], toolchain: &Toolchain, f
         let finished = if case.runs_in_place { process } else { process.within(scratch.path()) }.run()?;
         let said = failure::without_echoes(&unplaced(&finished.stderr));
         if let Some(failure) = Failure::of(step.tool, finished.exit, &said) {
-            return Ok(Ran { failure: Some(failure), text: said });
+            return Ok(Ran { failure: Some(failure), text: said, output: written });
         }
+        written += &finished.stdout;
         text += &(finished.stdout + &said);
     }
     for file in case.inspect.iter().map(|file| scratch.path().join(file)).chain([output]) {
-        text += &String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default());
+        let content = String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
+        written += &content;
+        text += &content;
     }
-    Ok(Ran { failure: None, text: unplaced(&text) })
+    Ok(Ran { failure: None, text: unplaced(&text), output: written })
 }
 
 /// The text as LLVM IR writes it inside a string.
@@ -78,16 +83,17 @@ fn as_in_ir(text: &str) -> String {
     text.bytes().map(written).collect()
 }
 
+pub fn words(words: &[Word], folder: &Path, output: &Path) -> Vec<PathBuf> {
+    let written = |word: &Word| match word {
+        Word::Text(text) => text.into(),
+        Word::InFolder(before, after) => format!("{before}{}{after}", folder.display()).into(),
+        Word::Output => output.into(),
+    };
+    words.iter().map(written).collect()
+}
+
 fn arguments(step: &Step, folder: &Path, output: &Path) -> Vec<PathBuf> {
-    let mut arguments: Vec<PathBuf> = step
-        .words
-        .iter()
-        .map(|word| match word {
-            Word::Text(text) => text.into(),
-            Word::InFolder(before, after) => format!("{before}{}{after}", folder.display()).into(),
-            Word::Output => output.into(),
-        })
-        .collect();
+    let mut arguments = words(&step.words, folder, output);
     // Otherwise the driver compiles a crashing file again, to save a copy of it.
     if step.tool == Tool::Clang && !arguments.iter().any(|word| word.to_string_lossy().starts_with("-cc1")) {
         arguments.insert(0, "-fno-crash-diagnostics".into());

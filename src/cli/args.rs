@@ -29,7 +29,7 @@ pub enum Command {
     Check(Check),
     /// Find the releases or the commit where a verdict changed
     Bisect(Bisect),
-    /// List or verify fixes
+    /// List, verify, port or propose fixes
     #[command(subcommand)]
     Patch(Patch),
     /// Fetch or build a toolchain, and print the folder that holds its programs
@@ -106,6 +106,9 @@ pub struct Check {
     /// [default: all recipes]
     #[arg(value_name = "RECIPE[/CASE]|FILE")]
     pub subjects: Vec<String>,
+    /// Also ask nvcc about the CUDA cases, and have the ptxas beside it assemble any PTX
+    #[arg(long, value_name = "PROGRAM", num_args = 0..=1, require_equals = true, default_missing_value = "nvcc")]
+    pub nvcc: Option<PathBuf>,
     #[command(flatten)]
     pub toolchains: Toolchains,
     #[command(flatten)]
@@ -148,18 +151,75 @@ pub enum Patch {
     /// Show the patches, built in and in ./patches
     List,
     /// Build with and without a patch, and compare its cases and upstream's tests
-    Verify {
-        /// A name, or a folder with a patch.toml [default: all]
-        #[arg(value_name = "PATCH")]
-        patches: Vec<String>,
-        #[command(flatten)]
-        toolchains: Toolchains,
-        #[command(flatten)]
-        sources: Sources,
-        /// Where the verified patches go [default: the store]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-    },
+    Verify(Verify),
+    /// Carry a patch to another release or commit, by three-way merge
+    Port(Port),
+    /// Verify a patch, and write it out with the description of a pull request
+    Propose(Propose),
+}
+
+/// Where a patch is verified, and how thoroughly.
+#[derive(Args)]
+pub struct Trial {
+    #[command(flatten)]
+    pub toolchains: Toolchains,
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Run every test of the folders that the patch's tests-matching narrows
+    #[arg(long)]
+    pub whole_suites: bool,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// A name, or a folder with a patch.toml [default: all]
+    #[arg(value_name = "PATCH")]
+    pub patches: Vec<String>,
+    /// Apply the patches to one tree, in order, and verify them as one
+    #[arg(long)]
+    pub together: bool,
+    #[command(flatten)]
+    pub trial: Trial,
+    /// Where the verified patches go [default: the store]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Port {
+    /// A name, a folder with a patch.toml, or a patch file
+    pub patch: String,
+    /// The release or, with --repo, the revision to carry it to
+    #[arg(long, value_name = "TOOLCHAIN")]
+    pub to: String,
+    /// One that it applies to [default: the newest release with a source that it is meant for]
+    #[arg(long, value_name = "TOOLCHAIN")]
+    pub from: Option<String>,
+    /// Only merge: do not build the new tree to see whether it still has the bug
+    #[arg(long)]
+    pub no_build: bool,
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Where the new series goes
+    #[arg(long, value_name = "DIR", default_value = "warpwatch-port")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Propose {
+    /// A name, or a folder with a patch.toml
+    pub patch: String,
+    #[command(flatten)]
+    pub trial: Trial,
+    /// Where the series and the description go
+    #[arg(long, value_name = "DIR", default_value = "warpwatch-proposal")]
+    pub out: PathBuf,
+    /// Also commit the series to a new branch of this clone, on top of its HEAD
+    #[arg(long, value_name = "DIR")]
+    pub clone: Option<PathBuf>,
+    /// The name of that branch [default: warpwatch/PATCH]
+    #[arg(long, value_name = "NAME", requires = "clone")]
+    pub branch: Option<String>,
 }
 
 #[derive(Args)]

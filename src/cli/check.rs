@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Answer, args, provider};
 use crate::Context;
-use crate::check::{Cell, Matrix, Memory, Subject};
+use crate::check::nvidia::Nvidia;
+use crate::check::{Cell, Matrix, Memory, Subject, Verdict};
 use crate::error::{Result, bad_input};
 use crate::recipe::loose::{Condition, Loose};
 use crate::recipe::{self, Case};
@@ -14,14 +15,22 @@ use crate::toolchain::Tool;
 pub fn run(cx: &Context, args: &args::Check) -> Result<Answer> {
     let cases = cases(cx, &args.subjects, &args.question, args.question.bad_if)?;
     let provider = provider(cx, &args.sources, &args.patches.names)?;
+    let nvidia = args.nvcc.as_ref().map(|nvcc| Nvidia::find(cx, nvcc)).transpose()?;
     let matrix = Matrix::run(&provider, &cases, &provider.specs(&args.toolchains.names)?, Memory::RunAfresh)?;
     let patch_fails =
         !provider.patches.is_empty() && matrix.subjects.iter().any(|subject| subject.toolchain().is_none());
-    Ok(Answer {
-        text: terminal::matrix(&matrix),
-        json: to_json(&matrix),
-        finding: patch_fails || matrix.cells().into_iter().any(Cell::is_finding),
-    })
+    let (mut text, mut json) = (terminal::matrix(&matrix), to_json(&matrix));
+    if let Some(nvidia) = nvidia {
+        let mut comparisons = Vec::new();
+        for (case, row) in cases.iter().zip(&matrix.rows) {
+            let testable = matrix.subjects.iter().zip(row).filter(|(_, cell)| cell.seen.verdict != Verdict::Untestable);
+            let toolchains = Vec::from_iter(testable.filter_map(|(subject, _)| subject.toolchain()));
+            comparisons.extend(nvidia.compare(cx, case, &toolchains)?);
+        }
+        text += &format!("\n{}", terminal::comparisons(&comparisons));
+        json["nvidia"] = json!(comparisons);
+    }
+    Ok(Answer { text, json, finding: patch_fails || matrix.cells().into_iter().any(Cell::is_finding) })
 }
 
 pub fn to_json(matrix: &Matrix) -> Value {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::lit::{Outcome, Results};
+use super::selection::Selection;
 
 #[derive(Debug, Serialize)]
 pub struct Tests {
@@ -17,10 +18,14 @@ pub struct Tests {
     pub failing: Vec<String>,
     /// Those that passed and no longer do, and those that the patch adds or changes and that fail.
     pub lost: Vec<String>,
+    /// The tests that the patch adds, and those of them that pass without it and so show nothing.
+    pub added: Vec<String>,
+    pub pass_without: Vec<String>,
 }
 
 impl Tests {
-    pub(super) fn compare(suites: &[String], before: &Results, after: &Results, touched: &BTreeSet<&String>) -> Self {
+    /// `added` has the results of the patch's new tests on the compiler without it.
+    pub(super) fn compare(selection: &Selection, before: &Results, after: &Results, added: &Results) -> Self {
         let those = |results: &Results, outcome| -> BTreeSet<String> {
             results.iter().filter(|(_, found)| **found == outcome).map(|(test, _)| test.clone()).collect()
         };
@@ -28,15 +33,17 @@ impl Tests {
             [Outcome::Passed, Outcome::Failed, Outcome::Unsupported].map(|outcome| those(after, outcome));
         let passed_before = those(before, Outcome::Passed);
         let mut lost = &passed_before - &passed;
-        lost.extend(failing.iter().filter(|test| touched.contains(test)).cloned());
+        lost.extend(failing.iter().filter(|test| selection.own.contains(*test)).cloned());
         Self {
-            suites: suites.to_vec(),
+            suites: selection.describe(),
             ran: after.len() - unsupported.len(),
             unsupported: unsupported.len(),
             passed_before: passed_before.len(),
             passed_after: passed.len(),
             failing: failing.into_iter().collect(),
             lost: lost.into_iter().collect(),
+            added: added.keys().cloned().collect(),
+            pass_without: those(added, Outcome::Passed).into_iter().collect(),
         }
     }
 
@@ -69,7 +76,9 @@ fn a_test_is_lost_when_it_stops_passing_or_is_the_patchs_own_and_fails() {
         ("old", Failed),
         ("added", Failed),
     ];
-    let tests = Tests::compare(&[], &results(&before), &results(&after), &BTreeSet::from([&"added".to_owned()]));
+    let (own, added) = (Selection::only(["added".to_owned()].into()), [("added", Failed), ("idle", Passed)]);
+    let tests = Tests::compare(&own, &results(&before), &results(&after), &results(&added));
+    assert_eq!(tests.pass_without, ["idle"]);
     assert_eq!(tests.lost, ["added", "broken", "disabled", "excused", "removed"]);
     assert_eq!((tests.ran, tests.unsupported, tests.passed_before, tests.passed_after), (5, 1, 5, 1));
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::selection::Selection;
 use crate::build::host;
 use crate::error::Result;
 use crate::process::{Limits, Process};
@@ -45,23 +46,27 @@ struct Test {
 }
 
 /// The results, or what kept lit from running.
-pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, suites: &[String]) -> Result<Result<Results, String>> {
-    let listing = files_for(tree, suites)?;
+pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, selection: &Selection) -> Result<Result<Results, String>> {
+    if selection.suites().is_empty() {
+        return Ok(Ok(Results::new()));
+    }
+    let listing = files_for(tree, &selection.suites())?;
     let saved = cx.store.record(
         "verdicts",
-        &format!("lit-{}-{}.json", toolchain.record.id, digest::of(&(env!("CARGO_PKG_VERSION"), suites, &listing))),
+        &format!("lit-{}-{}.json", toolchain.record.id, digest::of(&(env!("CARGO_PKG_VERSION"), selection, &listing))),
     );
     if let Some(results) = files::read_json(&saved)? {
         return Ok(Ok(results));
     }
-    note!("running {} on {}", suites.join(", "), tree.label());
+    note!("running {} on {}", selection.describe().join(", "), toolchain.label);
     let scratch = cx.store.scratch()?;
     let (source, objects) = (scratch.path().join("src"), scratch.path().join("obj"));
     tree.write(&listing, &source)?;
     gather_programs(cx, toolchain, &objects.join("bin"))?;
     let python = host::python(cx)?;
     let mut by_project: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
-    for suite in suites.iter().filter(|suite| source.join(suite).exists()) {
+    let suites = selection.resolve(&source)?;
+    for suite in &suites {
         by_project.entry(project_of(suite)).or_default().push(suite);
     }
     let mut results = Results::new();
@@ -107,24 +112,13 @@ pub fn project_of(suite: &str) -> &str {
     suite.split('/').next().unwrap_or_default()
 }
 
-/// The named suites, and the tests outside them that the tree's patches add or change.
-pub fn with_own_tests(named: &[String], patched: &Tree) -> Vec<String> {
-    let is_test = |(path, content): &(&String, &[u8])| {
-        (path.starts_with("clang/test/") || path.starts_with("llvm/test/"))
-            && !path.contains("/Inputs/")
-            && !path.contains("/lit.")
-            && memchr::memmem::find(content, b"RUN:").is_some()
-    };
-    let own = patched.patched_files().filter(is_test).map(|(path, _)| path);
-    let outside = own.filter(|path| !named.iter().any(|suite| Path::new(path).starts_with(suite)));
-    named.iter().chain(outside).cloned().collect()
-}
-
 /// The suites, lit, and each configuration file and `Inputs` folder of the projects' tests.
-fn files_for(tree: &Tree, suites: &[String]) -> Result<Listing> {
+fn files_for(tree: &Tree, suites: &[&String]) -> Result<Listing> {
     let mut paths = vec![format!("{LIT}/lit.py"), format!("{LIT}/lit")];
-    for suite in suites {
+    for &suite in suites {
         paths.push(suite.clone());
+        // Some of Clang's tests read its headers from the source.
+        paths.extend((project_of(suite) == "clang").then(|| "clang/lib/Headers".to_owned()));
         for folder in Path::new(suite).ancestors().skip(1) {
             paths.extend(
                 ["lit.cfg.py", "lit.site.cfg.py.in", "lit.local.cfg", "Inputs"]

@@ -1,41 +1,33 @@
 //! Fixes: `git am` series, and the evidence that they work.
 
+mod branch;
 pub mod comparison;
 mod lit;
+pub mod mail;
+mod manifest;
+pub mod port;
+pub mod propose;
+pub mod selection;
 pub mod verify;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use fs_err as fs;
-use serde::Deserialize;
-
+use self::mail::Mail;
+pub use self::manifest::Manifest;
 use crate::Context;
 use crate::catalog::PATCHES;
 use crate::error::{Result, bad_input};
+use crate::recipe::{self, Case};
+use crate::source::Tree;
 use crate::store::files;
-
-/// `patch.toml`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Manifest {
-    #[serde(rename = "version")]
-    _version: u32,
-    pub summary: String,
-    /// The first and last major release that it is meant for.
-    pub applies: [u32; 2],
-    /// The recipe whose other cases must lose nothing.
-    pub recipe: String,
-    /// The cases of that recipe that it turns good.
-    pub fixes: Vec<String>,
-    /// Upstream's related lit tests: files or folders of the tree.
-    pub tests: Vec<String>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Patch {
     pub name: String,
-    /// The series, in order.
-    pub commits: Vec<Vec<u8>>,
+    series: Vec<Mail>,
+    /// The series for each older major release that has its own.
+    ports: BTreeMap<u32, Vec<Mail>>,
     /// A loose file has none.
     pub manifest: Option<Manifest>,
 }
@@ -47,7 +39,8 @@ impl Patch {
         match PATCHES.find(cx, name)? {
             Some(folder) => Self::load(&folder),
             None if path.is_file() => {
-                Ok(Self { name: stem(path.file_stem()), commits: vec![read_commit(path)?], manifest: None })
+                let name = stem(path.file_stem());
+                Ok(Self { series: vec![Mail::read(path, &name)?], name, ports: BTreeMap::new(), manifest: None })
             }
             None => bad_input!("unknown patch `{name}`; give a patch file, or one of: {}", PATCHES.names(cx)?),
         }
@@ -58,60 +51,61 @@ impl Patch {
     }
 
     fn load(folder: &Path) -> Result<Self> {
-        let file = folder.join(PATCHES.manifest);
-        let mut manifest: Manifest = crate::format::read(&file)?;
-        if manifest.fixes.is_empty() || manifest.tests.is_empty() {
-            bad_input!("{}: name at least one case in `fixes` and one lit test or folder in `tests`", file.display());
-        }
-        for suite in &mut manifest.tests {
-            *suite = suite.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
-        }
+        let manifest = Manifest::read(&folder.join(PATCHES.manifest))?;
+        let is_port = |file: &Path| manifest.ports.values().any(|port| file.starts_with(port));
         let is_commit = |name: &str| name.ends_with(".patch") && !name.ends_with("cover-letter.patch");
-        let series = files::under(folder)?.into_iter().filter(|file| is_commit(&file.to_string_lossy()));
-        let commits = series.map(|file| read_commit(&folder.join(file))).collect::<Result<Vec<_>>>()?;
-        if commits.is_empty() {
-            bad_input!("{} holds no .patch file; add the output of `git format-patch`", folder.display());
-        }
-        Ok(Self { name: stem(folder.file_name()), commits, manifest: Some(manifest) })
+        let series_in = |folder: &Path| -> Result<Vec<Mail>> {
+            let files = files::under(folder)?.into_iter();
+            let files = files.filter(|file| is_commit(&file.to_string_lossy()) && !is_port(file));
+            let series = files.map(|file| Mail::read(&folder.join(file), &manifest.summary));
+            let series = series.collect::<Result<Vec<_>>>()?;
+            if series.is_empty() {
+                bad_input!("{} holds no .patch file; add the output of `git format-patch`", folder.display());
+            }
+            Ok(series)
+        };
+        let ports = manifest.ports.iter().map(|(&major, port)| Ok((major, series_in(&folder.join(port))?)));
+        Ok(Self {
+            name: stem(folder.file_name()),
+            series: series_in(folder)?,
+            ports: ports.collect::<Result<_>>()?,
+            manifest: Some(manifest),
+        })
     }
 
-    /// The whole series as one file for `git am`, which takes no bare diff.
-    pub fn mailbox(&self) -> Vec<u8> {
-        let subject = self.manifest.as_ref().map_or(&self.name, |manifest| &manifest.summary).replace('\n', " ");
-        let header = format!(
-            "From {:040} Mon Sep 17 00:00:00 2001\nFrom: warpwatch <warpwatch@example.invalid>\nSubject: [PATCH] {subject}\n\n---\n",
-            0
-        );
-        let as_mail =
-            |commit: &Vec<u8>| [if commit.starts_with(b"From") { b"" } else { header.as_bytes() }, commit].concat();
-        self.commits.iter().flat_map(as_mail).collect()
+    /// The port for the tree's release or the next one that has a port, and otherwise the main series.
+    pub fn series_for(&self, tree: &Tree) -> Result<&[Mail]> {
+        let version = if self.ports.is_empty() { None } else { tree.stated_version()? };
+        let port = version.and_then(|version| self.ports.range(version.major..).next());
+        Ok(port.map_or(&self.series, |(_, series)| series))
+    }
+
+    pub fn stated_manifest(&self) -> Result<&Manifest> {
+        match &self.manifest {
+            Some(manifest) => Ok(manifest),
+            None => bad_input!(
+                "nothing says what {} should fix; put it in a folder with a patch.toml, and name that folder",
+                self.name
+            ),
+        }
+    }
+
+    /// Every case of its recipe, each with whether the patch claims to fix it.
+    fn cases(&self, cx: &Context) -> Result<Vec<(Case, bool)>> {
+        let manifest = self.stated_manifest()?;
+        let cases = recipe::select(cx, std::slice::from_ref(&manifest.recipe), &[])?;
+        let exists = |fix: &&String| cases.iter().any(|case| case.name.rsplit('/').next() == Some(fix));
+        if let Some(unknown) = manifest.fixes.iter().find(|fix| !exists(fix)) {
+            bad_input!(
+                "patch {} fixes `{unknown}`, which is no case of {}; correct its patch.toml",
+                self.name,
+                manifest.recipe
+            );
+        }
+        Ok(cases.iter().map(|case| (case.clone(), manifest.claims(&case.name))).collect())
     }
 }
 
 fn stem(name: Option<&std::ffi::OsStr>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// Undoes what an editor or a browser does to a saved patch.
-fn read_commit(path: &Path) -> Result<Vec<u8>> {
-    let bytes = fs::read(path)?;
-    let lines = || bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
-    // git ends its own first line with a bare line feed, even in a patch to a CRLF file.
-    let converted = lines().next().is_some_and(|line| line.ends_with(b"\r\n"));
-    let mut commit = Vec::new();
-    for line in lines().map(|line| line.strip_suffix(b"\n").unwrap_or(line)) {
-        commit.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
-        commit.push(b'\n');
-    }
-    let unprefixed = |line: &[u8]| {
-        let names = String::from_utf8_lossy(line.strip_prefix(b"diff --git ")?).into_owned();
-        names.trim().split_once(' ').map(|(old, new)| old == new)
-    };
-    if lines().find_map(unprefixed) == Some(true) {
-        bad_input!(
-            "{} was made with --no-prefix, which `git am` misreads; make it again with --default-prefix",
-            path.display()
-        );
-    }
-    Ok(commit)
 }

@@ -44,6 +44,7 @@ struct CaseFile {
     run: Vec<String>,
     #[serde(default)]
     inspect: Vec<String>,
+    nvcc: Option<String>,
     timeout: Option<std::num::NonZeroU32>,
     good: EvidenceFile,
     bad: EvidenceFile,
@@ -113,18 +114,22 @@ impl CaseFile {
         inputs: &[PathBuf],
     ) -> Result<Case, String> {
         let (mut steps, mut needs) = (Vec::new(), Needs::default());
+        let split =
+            |line: &String| shlex::split(&expand(line, variables)?).ok_or(format!("`{line}` has an unclosed quote"));
+        let to_words = |words: &[String]| words.iter().map(|word| to_word(word, folder)).collect::<Result<Vec<_>, _>>();
         for line in &self.run {
-            let words = shlex::split(&expand(line, variables)?).ok_or(format!("`{line}` has an unclosed quote"))?;
+            let words = split(line)?;
             let (program, words) = words.split_first().ok_or("a step is empty")?;
             let tools = Tool::ALL.map(Tool::name).join(", ");
             let tool =
                 Tool::named(program).ok_or(format!("a step cannot run `{program}`; it starts with one of: {tools}"))?;
             needs = needs.and(Needs::new([tool], backends_for(tool, words, &[choice.target])));
-            steps.push(Step { tool, words: words.iter().map(|word| to_word(word, folder)).collect::<Result<_, _>>()? });
+            steps.push(Step { tool, words: to_words(words)? });
         }
         if steps.is_empty() {
             return Err("`run` is empty; give it a command".into());
         }
+        let nvcc = self.nvcc.as_ref().filter(|_| choice.target == Target::Nvptx64);
         let recipe = folder.file_name().unwrap_or_default().to_string_lossy();
         Ok(Case {
             name: format!("{recipe}/{}", self.name),
@@ -134,6 +139,7 @@ impl CaseFile {
             inputs: inputs.to_vec(),
             runs_in_place: false,
             inspect: self.inspect.iter().map(|file| expand(file, variables)).collect::<Result<_, _>>()?,
+            nvcc: nvcc.map(|line| to_words(&split(line)?)).transpose()?,
             good: vec![self.good.with(variables)?],
             bad: self.bad.with(variables)?,
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),

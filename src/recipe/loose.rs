@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::target::{backends_for, targets_in};
-use super::{Case, Ending, Evidence, Step, Word, pattern};
+use super::{Case, Ending, Evidence, Step, Target, Word, pattern};
 use crate::error::{Error, Result, bad_input};
 use crate::toolchain::{Needs, Tool};
 
@@ -54,7 +54,10 @@ impl Loose<'_> {
         let clues = [self.flags, &[extension, stated]].concat();
         let targets = targets_in(&clues);
         let mut words: Vec<Word> = self.flags.iter().cloned().map(Word::Text).collect();
-        words.push(Word::InFolder(String::new(), format!("/{}", file.display())));
+        let input = Word::InFolder(String::new(), format!("/{}", file.display()));
+        let is_cuda = path.extension().is_some_and(|extension| extension == "cu") && !targets.contains(&Target::Amdgcn);
+        let nvcc = is_cuda.then(|| self.flags_for_nvcc().chain([input.clone()]).collect());
+        words.push(input);
         if !self.flags.iter().any(|flag| flag == "-fsyntax-only") {
             words.extend([Word::Text("-o".into()), Word::Output]);
         }
@@ -67,6 +70,7 @@ impl Loose<'_> {
             inputs: vec![file.into()],
             runs_in_place: true,
             inspect: Vec::new(),
+            nvcc,
             good,
             bad,
             timeout: self.timeout,
@@ -74,6 +78,15 @@ impl Loose<'_> {
             needs: Needs::new([tool], backends_for(tool, &clues, &targets)),
             digest: String::new(),
         })
+    }
+
+    /// The flags that say what the source means, which nvcc spells as Clang does.
+    fn flags_for_nvcc(&self) -> impl Iterator<Item = Word> {
+        let is_shared = |index: usize| {
+            let is_value = index > 0 && ["-D", "-U", "-I"].contains(&&*self.flags[index - 1]);
+            is_value || ["-D", "-U", "-I", "-std=c++"].iter().any(|start| self.flags[index].starts_with(start))
+        };
+        (0..self.flags.len()).filter(move |&index| is_shared(index)).map(|index| Word::Text(self.flags[index].clone()))
     }
 
     fn writes_bitcode(&self, tool: Tool) -> bool {

@@ -32,6 +32,8 @@ pub struct Case {
     pub runs_in_place: bool,
     /// Files that the steps write, which count as output.
     pub inspect: Vec<String>,
+    /// The input and flags that put the same question to nvcc.
+    pub nvcc: Option<Vec<Word>>,
     pub good: Vec<Evidence>,
     pub bad: Evidence,
     pub timeout: Option<Duration>,
@@ -159,7 +161,7 @@ pub fn needs_of(cases: &[Case]) -> Needs {
 }
 
 /// Compiles a pattern in which `^` and `$` match at each line.
-fn pattern(text: &str) -> Result<Regex, String> {
+pub fn pattern(text: &str) -> Result<Regex, String> {
     regex::RegexBuilder::new(text).multi_line(true).build().map_err(|error| {
         let detail = error.to_string();
         format!(

@@ -40,15 +40,7 @@ fn verification(patch: &Verification) -> String {
         patch.path.as_ref().and_then(|path| path.file_name()).map(|name| format!("git am patches/{}", name.display()));
     let facts =
         [Some(patch.summary.clone()), patch.reason.clone(), patch.made.clone(), patch.tests.as_ref().map(tests), path];
-    let row = |(before, after): (&Cell, &Cell)| {
-        vec![code(&after.case), code(&after.target), before.seen.verdict.to_string(), after.seen.verdict.to_string()]
-    };
-    let heading = ["Case", "Target", "Without", "With"].map(str::to_owned).to_vec();
-    let cases = if patch.after.is_empty() {
-        String::new()
-    } else {
-        format!("\n{}", table(heading, patch.before.iter().zip(&patch.after).map(row)))
-    };
+    let cases = if patch.after.is_empty() { String::new() } else { format!("\n{}", cases(patch)) };
     format!(
         "### {} on {}: {}\n\n{}{cases}",
         code(&patch.name),
@@ -58,7 +50,15 @@ fn verification(patch: &Verification) -> String {
     )
 }
 
-fn bullets(indent: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(super) fn cases(patch: &Verification) -> String {
+    let row = |(before, after): (&Cell, &Cell)| {
+        vec![code(&after.case), code(&after.target), before.seen.verdict.to_string(), after.seen.verdict.to_string()]
+    };
+    let heading = ["Case", "Target", "Without", "With"].map(str::to_owned).to_vec();
+    table(heading, patch.before.iter().zip(&patch.after).map(row))
+}
+
+pub(super) fn bullets(indent: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().map(|line| format!("{indent}- {}\n", code(line.as_ref()))).collect()
 }
 
@@ -70,8 +70,17 @@ fn table(heading: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Strin
     [heading, rule].into_iter().chain(rows).map(line).collect()
 }
 
-fn code(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+fn longest_run_of_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+pub(super) fn block(text: &str) -> String {
+    let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}\n")
+}
+
+pub(super) fn code(text: &str) -> String {
+    let longest_run = longest_run_of_backticks(text);
     let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     format!("{fence}{space}{}{space}{fence}", text.replace(['\n', '\r'], " "))
 }
@@ -79,5 +88,6 @@ fn code(text: &str) -> String {
 #[test]
 fn text_cannot_leave_its_code_span_or_its_cell() {
     assert_eq!(code("`x` @all\n# <b>"), "`` `x` @all # <b> ``");
+    assert_eq!(block("```\n<b>"), "````text\n```\n<b>\n````\n");
     assert_eq!(table(vec![code("a|b")], std::iter::empty()), "| `a\\|b` |\n| --- |\n");
 }

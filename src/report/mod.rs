@@ -1,6 +1,7 @@
 //! Results, as people read them.
 
 pub mod markdown;
+pub mod proposal;
 pub mod terminal;
 
 use crate::bisect::{Bisection, Transition};
@@ -47,9 +48,14 @@ fn findings(bisection: &Bisection) -> Vec<String> {
 }
 
 fn tests(tests: &Tests) -> String {
-    let Tests { suites, ran, passed_before, passed_after, lost, unsupported, .. } = tests;
+    let Tests { suites, ran, passed_before, passed_after, lost, unsupported, added, pass_without, .. } = tests;
+    let added = match (added.len(), &pass_without[..]) {
+        (0, _) => String::new(),
+        (count, []) => format!("; its {count} new test(s) fail without it"),
+        (_, idle) => format!("; new, and passing without it too: {}", idle.join(", ")),
+    };
     format!(
-        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost, {unsupported} unsupported",
+        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost, {unsupported} unsupported{added}",
         suites.join(", "),
         lost.len()
     )

@@ -4,7 +4,9 @@ use console::{Alignment, pad_str, style};
 
 use super::{findings, news, short, tests};
 use crate::bisect::Bisection;
+use crate::check::nvidia::{Answer, Comparison};
 use crate::check::{Cell, Matrix, Verdict};
+use crate::patch::port::{Conflict, Outcome};
 use crate::patch::verify::Verification;
 
 pub fn matrix(matrix: &Matrix) -> String {
@@ -48,6 +50,33 @@ pub fn verification(patch: &Verification) -> String {
     let path = patch.path.as_ref().map(|path| format!("git am {}", crate::process::quote(path)));
     let lines = [patch.reason.clone(), patch.made.clone(), patch.tests.as_ref().map(tests), path];
     format!("patch {} on {}: {}\n", patch.name, short(&patch.toolchain), patch.state) + &indented(lines)
+}
+
+pub fn port(patch: &str, tree: &str, outcome: &Outcome) -> String {
+    let place = |Conflict { commit, file, hunk, line }: &Conflict| match hunk.as_ref().zip(*line) {
+        Some((hunk, line)) => format!("{file}:{line}: hunk {hunk} of `{commit}`"),
+        None => format!("{file}: `{commit}` cannot be merged, since the file is missing or is not text"),
+    };
+    let (state, lines) = match outcome {
+        Outcome::Ported { files } => {
+            ("ported, and not yet verified", files.iter().map(|file| file.display().to_string()).collect())
+        }
+        Outcome::Conflicts { conflicts } => ("conflicts", conflicts.iter().map(place).collect()),
+        Outcome::AlreadyFixed => ("already-fixed", Vec::new()),
+    };
+    format!("patch {patch} on {}: {state}\n", short(tree)) + &indented(lines.into_iter().map(Some))
+}
+
+pub fn comparisons(comparisons: &[Comparison]) -> String {
+    let word = |accepts| if accepts { "accepts" } else { "rejects" }.to_owned();
+    let answer = |answer: &Option<Answer>| answer.as_ref().map_or(String::new(), |answer| word(answer.accepts));
+    let row = |Comparison { case, toolchain, accepts, nvcc, ptxas }: &Comparison| {
+        let differs = nvcc.iter().chain(ptxas).find(|answer| answer.accepts != *accepts);
+        let remark = differs.map(|answer| format!("differs: {}", answer.message.as_deref().unwrap_or("no message")));
+        vec![case.clone(), short(toolchain), word(*accepts), answer(nvcc), answer(ptxas), remark.unwrap_or_default()]
+    };
+    let heading = ["case", "toolchain", "LLVM", "nvcc", "ptxas", ""].map(str::to_owned).to_vec();
+    table(&Vec::from_iter([heading].into_iter().chain(comparisons.iter().map(row))))
 }
 
 fn details(cell: &Cell) -> String {

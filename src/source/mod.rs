@@ -14,12 +14,16 @@ use git2::{ObjectType, Oid};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use self::apply::touched_by;
 use crate::error::{Result, bad_input};
 use crate::history::Repository;
+use crate::patch::mail::Mail;
 use crate::progress::note;
 use crate::store::{Kind, files};
 use crate::toolchain::{Release, Version, debian};
 use crate::{Context, digest};
+
+const VERSION_FILES: [&str; 2] = ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -47,6 +51,8 @@ pub struct Tree {
     /// The version or the commit hash, without the patches.
     pub name: String,
     pub patches: Vec<String>,
+    /// Their commits, less any that were left out.
+    pub applied: Vec<Mail>,
     /// What the patches leave in each file that they touch. `None` is a deletion.
     edits: BTreeMap<String, Option<(Blob, Vec<u8>)>>,
 }
@@ -72,7 +78,7 @@ impl Tree {
     }
 
     fn new(root: Root, name: String) -> Self {
-        Self { root, name, patches: Vec::new(), edits: BTreeMap::new() }
+        Self { root, name, patches: Vec::new(), applied: Vec::new(), edits: BTreeMap::new() }
     }
 
     pub fn label(&self) -> String {
@@ -166,11 +172,15 @@ impl Tree {
         }
     }
 
+    pub fn stated_version(&self) -> Result<Option<Version>> {
+        self.version(&self.list_under(&VERSION_FILES)?)
+    }
+
     /// The version that the tree gives itself, which needs no tags.
     pub fn version(&self, inputs: &Listing) -> Result<Option<Version>> {
         let setting =
             Regex::new(r"set\s*\(\s*LLVM_VERSION_(MAJOR|MINOR|PATCH)\s+(\d+)\s*\)").expect("a constant pattern");
-        for path in ["cmake/Modules/LLVMVersion.cmake", "llvm/CMakeLists.txt"] {
+        for path in VERSION_FILES {
             let Some(blob) = inputs.get(path) else { continue };
             self.prefetch(&Listing::from([(path.to_owned(), blob.clone())]))?;
             let text = String::from_utf8_lossy(&self.read(path, blob)?).into_owned();

@@ -13,7 +13,8 @@ use crate::catalog::RECIPES;
 use crate::check::{self, Cell, Matrix, Memory, Subject, Verdict};
 use crate::error::{Error, Result, bad_input};
 use crate::patch::Patch;
-use crate::patch::verify::{Verification, verify};
+use crate::patch::selection::Breadth;
+use crate::patch::verify::{Verification, Verifier};
 use crate::progress::note;
 use crate::provide::Provider;
 use crate::recipe::Case;
@@ -48,10 +49,11 @@ pub fn run(provider: &Provider, cases: &[Case], specs: &[Spec], out: &Path) -> R
         bisect_commits(provider, case, specs, row, &mut state)?;
     }
     state.save(cx)?;
+    let verifier = Verifier { provider, out: &out.join("patches"), memory: Memory::Remember, breadth: Breadth::Quick };
     let mut patches = Vec::new();
     for patch in &watched {
         if let Some(spec) = tree_for(patch, specs) {
-            patches.push(verify(provider, &spec, patch, &out.join("patches"), Memory::Remember)?);
+            patches.push(verifier.verify(&spec, std::slice::from_ref(patch))?);
         }
     }
     Ok(Pass { bisections: state.bisections_of(cases), matrix, patches })

@@ -83,6 +83,21 @@ impl Miniature {
         );
     }
 
+    /// A patch that claims the `word` recipe's case. Each commit is a message and its files.
+    pub fn add_patch(&self, name: &str, settings: &str, commits: &[(&str, &[(&str, &str)])]) {
+        let folder = self.path(&format!("patches/{name}"));
+        let _ = std::fs::remove_dir_all(&folder);
+        let claims = "applies = [5, 6]\nrecipe = 'word'\nfixes = ['sema']\ntests = ['clang/test/Words']";
+        self.write(&format!("patches/{name}/patch.toml"), format!("version = 1\nsummary = 'x'\n{claims}\n{settings}"));
+        self.git("switch --quiet --detach");
+        for (message, files) in commits {
+            self.commit(files);
+            self.git(&format!("commit --quiet --amend --cleanup=verbatim --message '{message}\n'"));
+        }
+        self.git(&format!("format-patch main --output-directory '{}'", folder.display()));
+        self.git("switch --quiet main");
+    }
+
     #[track_caller]
     pub fn git(&self, line: &str) -> String {
         let mut git = Command::new("git");

@@ -1,0 +1,75 @@
+//! One commit of a series, as `git format-patch` writes it.
+
+use std::path::Path;
+
+use crate::Context;
+use crate::error::{Result, bad_input};
+use crate::process::Process;
+
+#[derive(Clone, Debug)]
+pub struct Mail(Vec<u8>);
+
+pub struct Message {
+    pub subject: String,
+    pub body: String,
+}
+
+impl Mail {
+    /// Undoes what an editor or a browser does to a saved patch. A bare diff, which `git am` does not
+    /// take, gets the subject.
+    pub fn read(path: &Path, subject: &str) -> Result<Self> {
+        let bytes = fs_err::read(path)?;
+        let lines =
+            || bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
+        // git ends its own first line with a bare line feed, even in a patch to a CRLF file.
+        let converted = lines().next().is_some_and(|line| line.ends_with(b"\r\n"));
+        let mut mail = Vec::new();
+        if !lines().next().is_some_and(|line| line.starts_with(b"From")) {
+            let subject = subject.replace('\n', " ");
+            let author = "warpwatch <warpwatch@example.invalid>";
+            mail.extend(
+                format!("From {:040} Mon Sep 17 00:00:00 2001\nFrom: {author}\nSubject: [PATCH] {subject}\n\n---\n", 0)
+                    .bytes(),
+            );
+        }
+        for line in lines().map(|line| line.strip_suffix(b"\n").unwrap_or(line)) {
+            mail.extend(line.strip_suffix(b"\r").filter(|_| converted).unwrap_or(line));
+            mail.push(b'\n');
+        }
+        let unprefixed = |line: &[u8]| {
+            let names = String::from_utf8_lossy(line.strip_prefix(b"diff --git ")?).into_owned();
+            names.trim().split_once(' ').map(|(old, new)| old == new)
+        };
+        if lines().find_map(unprefixed) == Some(true) {
+            bad_input!(
+                "{} was made with --no-prefix, which `git am` misreads; make it again with --default-prefix",
+                path.display()
+            );
+        }
+        Ok(Self(mail))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// That of the first commit, if the file holds several.
+    pub fn message(&self, cx: &Context) -> Result<Message> {
+        let scratch = cx.store.scratch()?;
+        // -b keeps a subject's [Area], and drops only [PATCH].
+        let git = Process::git_alone(scratch.path()).args(["mailinfo", "-b", "body", "diff"]);
+        let headers = git.reading(&String::from_utf8_lossy(&self.0))?.output()?;
+        let subject = headers.lines().find_map(|line| line.strip_prefix("Subject: ")).unwrap_or_default().into();
+        Ok(Message { subject, body: fs_err::read_to_string(scratch.path().join("body"))?.trim().into() })
+    }
+}
+
+/// A whole series as one file for `git am`.
+pub fn mailbox(series: &[Mail]) -> Vec<u8> {
+    series.iter().flat_map(Mail::bytes).copied().collect()
+}
+
+/// Whether a commit that touches these files is only a release note, which any other may displace.
+pub fn is_release_note<'a>(mut paths: impl Iterator<Item = &'a String>) -> bool {
+    paths.all(|path| Path::new(path).file_stem().is_some_and(|stem| stem == "ReleaseNotes"))
+}

@@ -1,4 +1,4 @@
 // CUDA forbids taking the address of any built-in variable.
-#include <__clang_cuda_builtin_vars.h>
+#include "builtins.h"
 
 __attribute__((global)) void publish(const int **slot) { *slot = &warpSize; }

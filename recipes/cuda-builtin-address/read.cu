@@ -1,5 +1,5 @@
 // Every component of every built-in variable can be read.
-#include <__clang_cuda_builtin_vars.h>
+#include "builtins.h"
 
 #define VOLUME(v) (v.x * v.y * v.z)
 

@@ -1,5 +1,5 @@
 // warpSize stays the constant 32, and a const reference binds to it.
-#include <__clang_cuda_builtin_vars.h>
+#include "builtins.h"
 
 static_assert(warpSize == 32, "a warp has 32 lanes");
 

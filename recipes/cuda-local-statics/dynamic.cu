@@ -29,6 +29,15 @@ __device__ int draw() {
   __shared__ Ticket ticket;
   return ticket.number;
 }
+#elif defined(DESTRUCTOR)
+struct Stub {
+  __host__ __device__ ~Stub() { seed(); }
+  int number;
+};
+__device__ int draw() {
+  static Stub stub;
+  return stub.number;
+}
 #endif
 
 extern "C" __global__ void count(int *out) { *out = draw(); }

@@ -48,8 +48,8 @@ fn an_end_that_cannot_ask_the_question_is_not_taken_to_agree() {
 fn a_static_link_is_good_once_the_library_is_used() {
     let sandbox = Sandbox::new();
     let built_in = crate::sandbox::fixture("../recipes/gpu-math-libcalls");
-    for name in ["recipe.toml", "call.c", "exact.c", "kernel.c", "library.c"] {
-        let text = std::fs::read_to_string(built_in.join(name)).unwrap();
+    for name in std::fs::read_dir(&built_in).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+        let text = std::fs::read_to_string(built_in.join(&name)).unwrap();
         sandbox.write(&format!("mine/{name}"), text.replace("-nogpulib", "-nogpulib -fmath-errno"));
     }
     let document = sandbox.json(0, "check mine/static-lto-lld mine/static-lto-nvlink -t 22");

@@ -26,6 +26,7 @@ mod provide;
 mod recipe;
 mod reduce;
 mod report;
+mod retry;
 mod search;
 mod source;
 mod store;

@@ -13,7 +13,9 @@ use crate::error::{Error, Result, bad_environment};
 /// The most that a limited child may write to any one file or stream.
 pub const OUTPUT_LIMIT: u64 = 256 << 20;
 
-const SECRETS: [&str; 3] = ["GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN"];
+/// The variable with a token that can only read, for git's fetches.
+pub const GIT_TOKEN: &str = "WARPWATCH_GIT_TOKEN";
+const SECRETS: [&str; 4] = ["GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", GIT_TOKEN];
 
 /// The process groups of the children that are running.
 static RUNNING: Mutex<Vec<i32>> = Mutex::new(Vec::new());

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use crate::Context;
 use crate::build::{self, Manner, Profile};
-use crate::error::{Result, bad_input};
+use crate::error::{Error, Result, bad_input};
 use crate::history::Repository;
 use crate::patch::Patch;
+use crate::progress::note;
 use crate::source::Tree;
-use crate::toolchain::{Release, Spec, Toolchain, machine, release};
+use crate::toolchain::{Release, Spec, Toolchain, debian, machine, release};
 
 #[derive(Clone)]
 pub struct Provider<'a> {
@@ -52,7 +53,15 @@ impl Provider<'_> {
     pub fn toolchain(&self, spec: &Spec, manner: &Manner) -> Result<Toolchain> {
         match spec {
             Spec::Path(path) if !self.builds_releases() => machine::at(path),
-            Spec::Release(wanted) if !self.builds_releases() => release::get(self.cx, *wanted, &manner.needs.tools),
+            Spec::Release(wanted) if !self.builds_releases() => {
+                match (release::get(self.cx, *wanted, &manner.needs.tools), wanted) {
+                    (Err(Error::Input(_)), Release::Exact(version)) if debian::sources().contains(version) => {
+                        note!("no origin has release {version}, so it is built from its source");
+                        build::build(self.cx, &self.tree(spec)?, manner)
+                    }
+                    (result, _) => result,
+                }
+            }
             _ => build::build(self.cx, &self.tree(spec)?, manner),
         }
     }

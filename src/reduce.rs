@@ -116,7 +116,7 @@ impl Job {
             complaint = finished.stderr.lines().next().unwrap_or_default().into();
         }
         bad_environment!(
-            "no llvm-reduce makes it smaller and keeps the bug ({complaint}); check that release 22 reads it"
+            "no llvm-reduce makes it smaller and keeps the bug ({complaint}); check that a release reads it"
         )
     }
 }

@@ -140,6 +140,8 @@ jobs:
           path: warpwatch-work/probes
       # 1 is a finding and 2 is a mistake in the comment. The reply tells of both.
       - run: timeout 340m warpwatch respond --run || (($? <= 2))
+        env:
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
       - run: warpwatch report warpwatch-work/reply.json
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -55,6 +55,8 @@ jobs:
           path: warpwatch-work/probes
       - id: plan
         run: warpwatch round plan
+        env:
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: work
@@ -98,6 +100,7 @@ jobs:
       - run: timeout 340m warpwatch round probe "$COMMIT"
         env:
           COMMIT: ${{ matrix.commit }}
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

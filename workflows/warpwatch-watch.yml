@@ -70,6 +70,8 @@ jobs:
       # 1 is a finding, which `publish` posts. 124 is the time limit, after which the pass goes on.
       - id: check
         run: timeout 320m warpwatch watch --work warpwatch-work --out warpwatch-work/out --hand-out || (($? == 1 || $? == 124))
+        env:
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -148,6 +150,8 @@ jobs:
           merge-multiple: true
           path: warpwatch-work/probes
       - run: timeout 320m warpwatch watch --work warpwatch-work --out warpwatch-work/out --generate || (($? == 1 || $? == 124))
+        env:
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
       - run: test ! -e warpwatch-work/out/report.json || warpwatch report warpwatch-work/out
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

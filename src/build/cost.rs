@@ -17,13 +17,10 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub fn of(plan: &mut Plan, inputs: &Listing, overlay_workspace: &Path, full_workspace: &Path) -> Result<Self> {
-        let (compiled, all) = (plan.to_compile(), plan.all_units.clone());
-        Ok(Self {
-            overlay: pending(plan, &compiled, inputs, overlay_workspace)?,
-            full: pending(plan, &all, inputs, full_workspace)?,
-            cold: all.len(),
-        })
+    /// `overlay` is exact, since Ninja has been asked.
+    pub fn of(overlay: usize, plan: &mut Plan, inputs: &Listing, full_workspace: &Path) -> Result<Self> {
+        let all = plan.all_units.clone();
+        Ok(Self { overlay, full: pending(plan, &all, inputs, full_workspace)?, cold: all.len() })
     }
 
     /// An overlay that saves little is not worth its packaging patches.

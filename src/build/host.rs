@@ -28,7 +28,7 @@ const FOREIGN_SETTINGS: [&str; 9] = [
     "CCC_OVERRIDE_OPTIONS",
 ];
 
-const NEWEST: (u32, u32) = (u32::MAX, 0);
+const NEWEST: [u32; 3] = [u32::MAX; 3];
 
 /// Clang and TableGen allocate much and exit soon, so glibc need not give memory back.
 const ALLOCATOR: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:\
@@ -93,7 +93,8 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn prepare(cx: &Context, compiler: &Compiler) -> Result<Self> {
+    /// `script` is the text of the tree's top `CMakeLists.txt`.
+    pub fn prepare(cx: &Context, compiler: &Compiler, script: &str) -> Result<Self> {
         let (cxx, cc, is_clang, linker_folder) = match compiler {
             Compiler::Chosen { program, .. } => {
                 let is_clang = machine::banner(program).is_some_and(|(version, _)| version.major >= OLDEST_CLANG);
@@ -119,7 +120,7 @@ impl Host {
             cc,
             is_clang,
             linker_folder,
-            cmake: CMAKE.get(cx)?,
+            cmake: cmake_for(cx, script)?,
             ninja: NINJA.get(cx)?,
             ccache: CCACHE.get(cx)?,
             python: python(cx)?,
@@ -187,29 +188,45 @@ pub fn debian_release(cx: &Context, version: Version) -> Result<Toolchain> {
 }
 
 /// A build tool: the machine's own if its version is usable, and otherwise the package, kept in the store as `entry`.
-pub struct Program {
-    pub name: &'static str,
-    pub entry: &'static str,
-    usable: Range<(u32, u32)>,
-    pub package: &'static str,
+pub struct Program<'a> {
+    pub name: &'a str,
+    pub entry: &'a str,
+    usable: Range<[u32; 3]>,
+    pub package: &'a str,
 }
 
 /// CMake 4 drops policies that older trees ask for.
-const CMAKE: Program = Program { name: "cmake", entry: "cmake", usable: (3, 20)..NEWEST, package: "cmake >=3.20,<4" };
-const NINJA: Program = Program { name: "ninja", entry: "ninja", usable: (1, 11)..NEWEST, package: "ninja >=1.11" };
+const CMAKE: Program =
+    Program { name: "cmake", entry: "cmake", usable: [3, 20, 0]..NEWEST, package: "cmake >=3.20,<4" };
+const NINJA: Program = Program { name: "ninja", entry: "ninja", usable: [1, 11, 0]..NEWEST, package: "ninja >=1.11" };
 /// From 4.14 it caches no file that reads the word #embed, as all of Clang's do in a comment.
 const CCACHE: Program =
-    Program { name: "ccache", entry: "ccache-4.13", usable: (4, 7)..(4, 14), package: "ccache >=4.7,<4.14" };
-const PYTHON: Program = Program { name: "python3", entry: "python", usable: (3, 8)..NEWEST, package: "python 3.12.*" };
+    Program { name: "ccache", entry: "ccache-4.13", usable: [4, 7, 0]..[4, 14, 0], package: "ccache >=4.7,<4.14" };
+const PYTHON: Program =
+    Program { name: "python3", entry: "python", usable: [3, 8, 0]..NEWEST, package: "python 3.12.*" };
 pub const PROGRAMS: [Program; 4] = [CMAKE, NINJA, CCACHE, PYTHON];
 
-impl Program {
+fn cmake_for(cx: &Context, script: &str) -> Result<PathBuf> {
+    let least = version_after(r"(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+", script);
+    let Some(least @ [major, minor, patch]) = least.filter(|least| *least > CMAKE.usable.start) else {
+        return CMAKE.get(cx);
+    };
+    let version = format!("{major}.{minor}.{patch}");
+    let (entry, package) = (format!("cmake-{version}"), format!("cmake >={version},<{}", major.saturating_add(1)));
+    Program { entry: &entry, usable: least..NEWEST, package: &package, ..CMAKE }.get(cx)
+}
+
+fn version_after(pattern: &str, text: &str) -> Option<[u32; 3]> {
+    let found =
+        Regex::new(&format!(r"{pattern}(\d+)\.(\d+)(?:\.(\d+))?")).expect("a constant pattern").captures(text)?;
+    Some([1, 2, 3].map(|part| found.get(part).and_then(|part| part.as_str().parse().ok()).unwrap_or(0)))
+}
+
+impl Program<'_> {
     pub fn installed(&self) -> Option<PathBuf> {
-        let number = Regex::new(r"(\d+)\.(\d+)").expect("a constant pattern");
         which::which(self.name).ok().filter(|program| {
             let banner = Process::new(program).arg("--version").output().unwrap_or_default();
-            let version = |found: regex::Captures| (found[1].parse().unwrap_or(0), found[2].parse().unwrap_or(0));
-            number.captures(&banner).is_some_and(|found| self.usable.contains(&version(found)))
+            version_after("", &banner).is_some_and(|version| self.usable.contains(&version))
         })
     }
 

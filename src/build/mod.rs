@@ -29,6 +29,8 @@ use crate::store::{Kind, files, gc};
 use crate::toolchain::{Backend, Build, Made, Method, Needs, Record, Tool, Toolchain, Version, debian};
 use crate::{Context, digest};
 
+const TOP_SCRIPT: &str = "llvm/CMakeLists.txt";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Profile {
@@ -88,7 +90,7 @@ impl Manner {
 
 pub fn build(cx: &Context, tree: &Tree, manner: &Manner) -> Result<Toolchain> {
     let inputs = tree.inputs()?;
-    if !inputs.contains_key("llvm/CMakeLists.txt") {
+    if !inputs.contains_key(TOP_SCRIPT) {
         bad_input!("{} has no llvm/CMakeLists.txt; give --repo a clone of llvm-project", tree.label());
     }
     let version = tree.version(&inputs)?;
@@ -149,6 +151,10 @@ impl Job<'_> {
 
     fn compiler(&self, method: Method) -> Result<Compiler> {
         Compiler::choose(self.base().filter(|_| method == Method::Overlay))
+    }
+
+    fn host(&self, method: Method) -> Result<Host> {
+        Host::prepare(self.cx, &self.compiler(method)?, &self.tree.text(TOP_SCRIPT, &self.inputs)?.unwrap_or_default())
     }
 
     /// A digest of all that can change these tools, so that commits that agree on it share them.
@@ -222,7 +228,7 @@ impl Job<'_> {
                 .publish(build, |prefix| overlay.start_from(&release, prefix).map(|()| Work::default()))
                 .map(Ok);
         }
-        let host = Host::prepare(cx, &self.compiler(method)?)?;
+        let host = self.host(method)?;
         let base = Base::fetch(cx, version)?;
         let mut workspace =
             Workspace::open(cx, &host, &self.workspace_name(method)?, Overlay::cmake_options(&release), &self.log)?;
@@ -231,7 +237,9 @@ impl Job<'_> {
             Err(reason) => return Ok(Err(reason)),
         };
         let full_workspace = cx.store.root().join(Kind::Workspace.folder()).join(self.workspace_name(Method::Full)?);
-        let estimate = Estimate::of(&mut plan, &self.inputs, &workspace.root, &full_workspace)?;
+        let targets = overlay.rewrite(&mut plan, &base, &release, &workspace)?;
+        let pending = workspace.pending(&plan.graph, &targets)?;
+        let estimate = Estimate::of(pending, &mut plan, &self.inputs, &full_workspace)?;
         if self.manner.profile == Profile::Auto && estimate.favours_full() {
             return Ok(Err(estimate.reason()));
         }
@@ -240,15 +248,20 @@ impl Job<'_> {
         let build = Build { from_tree: plan.from_tree.clone(), recompiled, ..described(estimate.reason())? };
         self.publish(build, |prefix| {
             overlay.start_from(&release, prefix)?;
-            settle(overlay.build(&mut plan, &base, &release, &workspace, prefix), &workspace).map_err(with_way_out)
+            settle(plan.build(&workspace, &targets, prefix), &workspace).map_err(with_way_out)
         })
         .map(Ok)
     }
 
     fn full(&self, method: Method, reason: String) -> Result<Toolchain> {
-        let host = Host::prepare(self.cx, &self.compiler(method)?)?;
-        let mut workspace =
-            Workspace::open(self.cx, &host, &self.workspace_name(method)?, options::cmake(method), &self.log)?;
+        let host = self.host(method)?;
+        let mut workspace = Workspace::open(
+            self.cx,
+            &host,
+            &self.workspace_name(method)?,
+            options::cmake(method, self.version),
+            &self.log,
+        )?;
         self.publish(self.describe(method, reason)?, |prefix| {
             settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(method), prefix), &workspace)
         })

@@ -5,9 +5,12 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::toolchain::Method;
+use crate::toolchain::{Method, Version};
 
 pub const TEXT: &str = include_str!("../../recipes/build/profiles.toml");
+
+/// Until August 2024, when main was this release, LLVM counted on libstdc++ for that header. Version 15 stopped that.
+const LAST_WITHOUT_CSTDINT: u32 = 20;
 
 static OPTIONS: LazyLock<Options> =
     LazyLock::new(|| crate::format::parse(TEXT, "profiles.toml").expect("the profiles are built in"));
@@ -23,13 +26,20 @@ struct Options {
     removed_from_base: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-pub fn cmake(method: Method) -> Vec<String> {
+pub fn cmake(method: Method, version: Option<Version>) -> Vec<String> {
     let own = match method {
         Method::Overlay => OPTIONS.overlay.clone(),
         Method::Full => OPTIONS.full.clone(),
         Method::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
     };
-    [OPTIONS.common.clone(), own].concat()
+    let is_old = version.is_some_and(|version| version.major <= LAST_WITHOUT_CSTDINT);
+    OPTIONS
+        .common
+        .iter()
+        .cloned()
+        .chain(own)
+        .chain(is_old.then(|| "-DCMAKE_CXX_FLAGS=-include cstdint".into()))
+        .collect()
 }
 
 pub fn base_libraries() -> &'static [String] {

@@ -42,6 +42,12 @@ static KILLED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^({})", signs.join("|"))).expect("a constant pattern")
 });
 
+/// How CMake and LLVM's scripts say that this machine's tools will not do for a tree.
+static UNFIT_HOST: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = r"CMake [\d.]+ or higher is required|Compatibility with CMake|Policy CMP\d+ may not be set|Could NOT find |Host compiler |(Host \w+|libstdc\+\+) version (must|should) be";
+    Regex::new(&format!("^  ({signs})")).expect("a constant pattern")
+});
+
 /// What CMake last ran on.
 #[derive(Default, Serialize, Deserialize)]
 struct Configured {
@@ -182,29 +188,42 @@ impl<'a> Workspace<'a> {
         Ok(graph)
     }
 
+    fn ninja(&self, graph: &Graph, targets: &[String]) -> Result<Process> {
+        // CMake prunes the logs in the build folder itself of every edge that it does not know.
+        let manifest = format!("builddir = {OWN_FOLDER}\n{}", graph.text());
+        let file = self.build().join(OWN_FOLDER).join("lean.ninja");
+        files::write_if_changed(&file, manifest.as_bytes())?;
+        let ninja = self.host.process(self.cx, &self.host.ninja, &self.root).within(&self.build());
+        Ok(ninja
+            .env("NINJA_STATUS", "[%f/%t] ")
+            .arg("-f")
+            .arg(&file)
+            .arg(format!("-j{}", self.cx.config.jobs))
+            .args(targets))
+    }
+
+    /// How many compilations [`Self::make`] would run.
+    pub fn pending(&self, graph: &Graph, targets: &[String]) -> Result<usize> {
+        if targets.is_empty() {
+            return Ok(0);
+        }
+        Ok(self.ninja(graph, targets)?.arg("-n").run()?.stdout.lines().filter(|line| is_compilation(line)).count())
+    }
+
     /// Has Ninja make the targets.
     pub fn make(&self, graph: &Graph, targets: &[String]) -> Result<Work> {
         let mut work = Work::default();
         if targets.is_empty() {
             return Ok(work);
         }
-        // CMake prunes the logs in the build folder itself of every edge that it does not know.
-        let manifest = format!("builddir = {OWN_FOLDER}\n{}", graph.text());
-        let file = self.build().join(OWN_FOLDER).join("lean.ninja");
-        files::write_if_changed(&file, manifest.as_bytes())?;
-        let ninja = self
-            .host
-            .process(self.cx, &self.host.ninja, &self.root)
-            .within(&self.build())
-            .env("NINJA_STATUS", "[%f/%t] ");
         let counter = Counter::new("files", 0);
-        self.logged(ninja.arg("-f").arg(&file).arg(format!("-j{}", self.cx.config.jobs)).args(targets), |line| {
+        self.logged(self.ninja(graph, targets)?, |line| {
             let Some((count, what)) = line.strip_prefix('[').and_then(|line| line.split_once("] ")) else { return };
             if let Some((Ok(done), Ok(total))) =
                 count.split_once('/').map(|(done, total)| (done.parse(), total.parse()))
             {
                 counter.set(done, total);
-                work.compiles += u64::from(what.starts_with("Building") && what.contains(" object "));
+                work.compiles += u64::from(is_compilation(line));
                 work.links += u64::from(what.starts_with("Linking") && what.contains(" executable "));
             }
         })?;
@@ -220,6 +239,7 @@ impl<'a> Workspace<'a> {
         files::make_parent(&self.log)?;
         let mut log = fs::OpenOptions::new().create(true).append(true).open(&self.log)?;
         let (mut first_error, mut disk_full, mut killed, mut compile_failed) = (None, false, false, false);
+        let mut unfit = None;
         let exit = process.stream(|line| {
             let line = console::strip_ansi_codes(line);
             disk_full |= writeln!(log, "{line}").is_err() || line.contains("No space left on device");
@@ -228,6 +248,11 @@ impl<'a> Workspace<'a> {
             if first_error.is_none() && (line.contains("error: ") || line.starts_with("CMake Error")) {
                 first_error = Some(line.replace(&format!("{}/", self.source().display()), "").replace("../src/", ""));
             }
+            // CMake indents the text of an error, and of a warning too.
+            if first_error.as_ref().is_some_and(|error| error.starts_with("CMake Error")) && UNFIT_HOST.is_match(&line)
+            {
+                unfit.get_or_insert(line.trim().to_owned());
+            }
             on_line(&line);
         })?;
         match exit {
@@ -235,6 +260,13 @@ impl<'a> Workspace<'a> {
             _ if disk_full => Err(Error::DiskFull(format!("while building {}", self.label))),
             Exit::Code(_) if !killed => {
                 self.host.check(self.cx)?;
+                if let Some(cause) = unfit {
+                    bad_environment!(
+                        "this machine cannot build {} ({cause}); the log is {}",
+                        self.label,
+                        self.log.display()
+                    );
+                }
                 match first_error {
                     // A compiler that rejects a file says why.
                     None if compile_failed => self.was_killed(),
@@ -252,4 +284,8 @@ impl<'a> Workspace<'a> {
             self.log.display()
         )
     }
+}
+
+fn is_compilation(status: &str) -> bool {
+    status.contains("] Building ") && status.contains(" object ")
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::json;
 
 use super::failure::{self, Failure};
-use super::{Observation, Verdict, run};
+use super::{Observation, Verdict, run, triple};
 use crate::Context;
 use crate::build::host;
 use crate::error::Result;
@@ -67,6 +67,9 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Observa
         [r"(?:fatal error|seen but not expected: *\n.*): ('.*' file not found)", r"(?m)exit status: -(9|25)$"]
             .map(|pattern| Regex::new(pattern).expect("a constant pattern"));
     Ok(match (&*test.code, missing.captures(&test.output)) {
+        ("FAIL", _) if triple::defeats(toolchain, &loose::text(&case.folder.join(file), false)?) => {
+            plain(Verdict::Untestable, "it names the triple amdgpu, which this toolchain does not know")
+        }
         ("PASS" | "FLAKYPASS", _) => Observation::plain(Verdict::Good, None),
         ("UNSUPPORTED", _) => plain(Verdict::Untestable, test.output.trim()),
         // Even where the test is expected to fail.
@@ -93,9 +96,9 @@ fn runs_own_utility(case: &Case, toolchain: &Toolchain) -> Result<bool> {
 /// Values are written as JSON, which Python reads alike.
 fn configuration(suite: &Path, folder: &Path, file: &Path, toolchain: &Toolchain) -> Result<String> {
     let Rules { mut features, mut substitutions } = crate::format::parse(RULES, "lit.toml")?;
-    let targets = targets(toolchain)?;
+    let targets = targets(toolchain);
     features.extend(targets.iter().map(|target| format!("{}-registered-target", target.to_lowercase())));
-    features.extend(has_assertions(toolchain)?.then(|| "asserts".into()));
+    features.extend(toolchain.banner("--version").contains("assertions").then(|| "asserts".into()));
     if let Some(clang) = toolchain.tools.get(&Tool::Clang) {
         let headers = Process::new(clang).arg("-print-file-name=include").run()?.stdout;
         substitutions.iter_mut().for_each(|(_, text)| *text = text.replace("HEADERS", &quote(headers.trim())));
@@ -104,6 +107,7 @@ fn configuration(suite: &Path, folder: &Path, file: &Path, toolchain: &Toolchain
     let paths = [("%s", folder.join(file)), ("%S", folder.into()), ("%p", folder.into()), ("%t", suite.join("t"))];
     let awkward = paths.iter().filter(|(_, path)| quote(path) != path.to_string_lossy());
     substitutions.extend(awkward.map(|(name, path)| (format!("{name}{OUTSIDE_QUOTES}"), quote(path))));
+    substitutions.extend(triple::substitutions(toolchain, &loose::text(&folder.join(file), false)?));
     let path = format!("{}:{SYSTEM_PATH}", suite.join("bin").display());
     let settings = [
         ("name", json!("warpwatch")),
@@ -143,30 +147,16 @@ pub fn pasteable(case: &Case, toolchain: Option<&Toolchain>) -> String {
     program.iter().fold(format!("warpwatch check {test}"), |line, program| format!("{line} -t {}", quote(program)))
 }
 
-fn banner(toolchain: &Toolchain, clang_flag: &str) -> Result<String> {
-    let (program, flag): (&Path, _) = match (toolchain.tools.get(&Tool::Llc), toolchain.tools.get(&Tool::Clang)) {
-        (Some(llc), _) => (llc, "--version"),
-        (None, Some(clang)) => (clang, clang_flag),
-        (None, None) => return Ok(String::new()),
-    };
-    Ok(Process::new(program).arg(flag).run()?.stdout)
-}
-
 /// As LLVM's build names them.
-fn targets(toolchain: &Toolchain) -> Result<Vec<&'static str>> {
-    let listed = banner(toolchain, "--print-targets")?;
+fn targets(toolchain: &Toolchain) -> Vec<&'static str> {
+    let listed = toolchain.targets();
     let names = [
         ("nvptx64", "NVPTX"),
-        ("amdgcn", "AMDGPU"),
+        ("r600", "AMDGPU"),
         ("x86-64", "X86"),
         ("aarch64", "AArch64"),
         ("ppc64", "PowerPC"),
         ("spirv64", "SPIRV"),
     ];
-    let is_listed = |name: &str| listed.lines().any(|line| line.split_whitespace().next() == Some(name));
-    Ok(names.into_iter().filter(|(name, _)| is_listed(name)).map(|(_, folder)| folder).collect())
-}
-
-fn has_assertions(toolchain: &Toolchain) -> Result<bool> {
-    Ok(banner(toolchain, "--version")?.contains("assertions"))
+    names.into_iter().filter(|(name, _)| listed.contains(*name)).map(|(_, folder)| folder).collect()
 }

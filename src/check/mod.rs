@@ -6,6 +6,7 @@ mod judge;
 mod lit;
 pub mod nvidia;
 mod run;
+mod triple;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -7,6 +7,7 @@ use super::failure::{self, Failure};
 use crate::Context;
 use crate::error::Result;
 use crate::process::{Process, quote};
+use crate::recipe::loose::target_lines;
 use crate::recipe::{Case, Ending, Step, Word};
 use crate::store::Kind;
 use crate::toolchain::{Tool, Toolchain};
@@ -47,7 +48,7 @@ pub fn pasteable(case: &Case, toolchain: Option<&Toolchain>) -> String {
         let program = toolchain
             .and_then(|toolchain| toolchain.tools.get(&step.tool).cloned())
             .unwrap_or_else(|| step.tool.name().into());
-        let words = arguments(step, &case.folder, Path::new("warpwatch.out"));
+        let words = arguments(case, step, toolchain, &case.folder, Path::new("warpwatch.out"));
         [quote(program)].into_iter().chain(words.iter().map(quote)).collect::<Vec<_>>().join(" ")
     };
     case.steps.iter().map(line).collect::<Vec<_>>().join(" && ")
@@ -85,7 +86,7 @@ fn adjusted_steps(
     let (mut text, mut written) = (String::new(), String::new());
     for step in steps {
         let process = adjust(Process::new(&toolchain.tools[&step.tool]))
-            .args(arguments(step, folder, &output))
+            .args(arguments(case, step, Some(toolchain), folder, &output))
             .limited(cx.config.limits(time))
             .without_env(&["CCC_OVERRIDE_OPTIONS"])
             .env("TMPDIR", scratch.path());
@@ -124,11 +125,15 @@ pub fn words(words: &[Word], folder: &Path, output: &Path) -> Vec<PathBuf> {
     words.iter().map(written).collect()
 }
 
-fn arguments(step: &Step, folder: &Path, output: &Path) -> Vec<PathBuf> {
-    let mut arguments = words(&step.words, folder, output);
+fn arguments(case: &Case, step: &Step, toolchain: Option<&Toolchain>, folder: &Path, output: &Path) -> Vec<String> {
+    let mut arguments =
+        Vec::from_iter(words(&step.words, folder, output).iter().map(|word| word.display().to_string()));
     // Otherwise the driver compiles a crashing file again, to save a copy of it.
-    if step.tool == Tool::Clang && !arguments.iter().any(|word| word.to_string_lossy().starts_with("-cc1")) {
+    if step.tool == Tool::Clang && !arguments.iter().any(|word| word.starts_with("-cc1")) {
         arguments.insert(0, "-fno-crash-diagnostics".into());
     }
-    arguments
+    let Some(toolchain) = toolchain else { return arguments };
+    let ir = step.words.iter().filter_map(Word::input).filter(|name| case.reads_as_ir(Path::new(name)));
+    let stated: String = ir.filter_map(|name| target_lines(&folder.join(name)).ok()).collect();
+    super::triple::for_toolchain(toolchain, step.tool, arguments, &stated)
 }

@@ -14,7 +14,7 @@ use crate::patch::selection::Breadth;
 use crate::patch::verify::{Verification, Verifier, is_already_fixed};
 use crate::provide::Provider;
 use crate::report::terminal;
-use crate::toolchain::{Release, Spec, debian};
+use crate::toolchain::{Release, Spec};
 
 pub fn run(cx: &Context, command: &args::Patch) -> Result<Answer> {
     match command {
@@ -73,12 +73,12 @@ fn carry(cx: &Context, args: &args::Port) -> Result<Answer> {
     let patch = Patch::find(cx, &args.patch)?;
     let provider = provider(cx, &args.sources, &[])?;
     port::require_no_series_in(&args.out)?;
-    let is_meant = |major| patch.manifest.as_ref().is_none_or(|manifest| major <= manifest.applies[1]);
-    let base = debian::bases().into_iter().filter(|base| is_meant(base.major)).max().unwrap_or_else(newest_base);
+    // A loose patch says nothing of its release, and the newest base is the one that a bare `--patch` is tried on.
+    let usual = patch.manifest.as_ref().and(patch.newest_source()).unwrap_or(Release::Exact(newest_base()));
     let parse = |name| Spec::parse_one(name, provider.repository.is_some());
     let from = match &args.from {
         Some(name) => parse(name)?,
-        None => Spec::Release(Release::Exact(base)),
+        None => Spec::Release(usual),
     };
     let to = parse(&args.to)?;
     let (from, to) = (provider.tree(&from)?, provider.tree(&to)?);

@@ -10,12 +10,10 @@ use serde_json::Value;
 use crate::config::variable;
 use crate::error::{Error, Result, bad_environment};
 use crate::progress::note;
+use crate::retry::{self, LONGEST_WAIT, TRIES};
 use crate::toolchain::use_ring_for_tls;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-const TRIES: u32 = 4;
-/// The primary limit is by the hour, and a job that waits longer than this had better end.
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 /// The author of what a workflow's own token posts.
 pub const ACTIONS_LOGIN: &str = "github-actions[bot]";
 
@@ -142,15 +140,8 @@ impl Client {
     }
 
     fn repeat(&self, method: &Method, route: &str, body: Option<&Value>) -> Result<Reply> {
-        let mut tried = 0;
-        loop {
-            tried += 1;
-            match self.within_limits(method, route, body)? {
-                Ok(reply) => return Ok(reply),
-                Err(cause) if tried == TRIES => bad_environment!("GitHub failed at {method} {route}: {cause}"),
-                Err(_) => std::thread::sleep(Duration::from_millis(250) * 4u32.pow(tried - 1)),
-            }
-        }
+        let failed = |cause| format!("GitHub failed at {method} {route}: {cause}").into();
+        retry::with_backoff(|| Ok(self.within_limits(method, route, body)?.map_err(failed)))
     }
 
     /// The inner error is one after which nobody knows whether the request took effect. One that a rate

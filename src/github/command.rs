@@ -210,6 +210,7 @@ fn a_comment_loads_no_plugin_runs_no_program_and_names_no_file() {
     for flags in [
         "-x cuda --cuda-device-only -nogpuinc --offload-arch=sm_70 -O2 -S -emit-llvm -std=c++20 -DN=1 -Wno-unused",
         "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a:xnack+ -mattr=+a,-b -global-isel -passes='function(sroa),default<O2>'",
+        "-mtriple=amdgpu9.0a-amd-amdhsa -triple amdgpu12.50",
         "-cc1 -triple nvptx64 -fcuda-is-device -mllvm -global-isel",
     ] {
         assert!(with_flags(flags), "{flags}");

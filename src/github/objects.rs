@@ -9,6 +9,9 @@ use crate::patch::commits::{Commit, File};
 use crate::patch::mail::{OWN_ADDRESS, OWN_USER};
 use crate::source::Mode;
 
+/// The bytes of files that go inside a request for a tree, which GitHub fails from about 2.5 MB.
+const INLINE_LIMIT: usize = 1_000_000;
+
 pub struct Tip {
     pub commit: String,
     pub tree: String,
@@ -34,7 +37,22 @@ impl Place<'_> {
 
     /// The commit's files go on top of the tree, if there is one.
     pub(super) fn add_commit(&self, commit: &Commit, parent: Option<&str>, tree: Option<&str>) -> Result<Tip> {
-        let mut entries = json!({ "tree": Vec::from_iter(commit.files.iter().map(entry)) });
+        let (mut listed, mut room) = (Vec::new(), INLINE_LIMIT);
+        for File { path, mode, content } in &commit.files {
+            let mut entry = json!({ "path": path, "mode": mode_of(*mode), "type": "blob" });
+            match content {
+                Some(content) if content.len() <= room => {
+                    (entry["content"], room) = (json!(content), room - content.len())
+                }
+                Some(content) => {
+                    entry["sha"] =
+                        self.client.store(&self.route("git/blobs"), &json!({ "content": content }))?["sha"].clone()
+                }
+                None => entry["sha"] = Value::Null,
+            }
+            listed.push(entry);
+        }
+        let mut entries = json!({ "tree": listed });
         tree.inspect(|tree| entries["base_tree"] = json!(tree));
         let tree = self.client.store(&self.route("git/trees"), &entries)?;
         let author = json!({ "name": OWN_USER, "email": OWN_ADDRESS });
@@ -68,14 +86,10 @@ impl Place<'_> {
     }
 }
 
-fn entry(File { path, mode, content }: &File) -> Value {
-    let mode = match mode {
+fn mode_of(mode: Mode) -> &'static str {
+    match mode {
         Mode::File => "100644",
         Mode::Executable => "100755",
         Mode::Link => "120000",
-    };
-    match content {
-        Some(content) => json!({ "path": path, "mode": mode, "type": "blob", "content": content }),
-        None => json!({ "path": path, "mode": mode, "type": "blob", "sha": null }),
     }
 }

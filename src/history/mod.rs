@@ -49,7 +49,7 @@ impl Repository {
             && remote::is_url(&self.name)
             && !self.git.odb()?.exists(commit)
         {
-            remote::fetch_commit(fetcher, commit)?;
+            let _ = remote::fetch_commit(fetcher, commit);
         }
         match self.git.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
             Ok(commit) => Ok(commit.id()),

@@ -3,11 +3,15 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use git2::Oid;
+use regex::Regex;
 
+use crate::config::variable;
 use crate::error::{Error, Result, bad_environment};
-use crate::process::Process;
+use crate::process::{GIT_TOKEN, Process};
 use crate::progress::note;
+use crate::retry::{self, Setback};
 use crate::store::Kind;
 use crate::{Context, digest};
 
@@ -23,21 +27,22 @@ pub fn update(cx: &Context, url: &str) -> Result<PathBuf> {
     let folder = cx.store.ensure(Kind::Repository, &name, |folder| {
         note!("fetching the commits of {url}");
         fresh = true;
-        let clone = Process::git(folder).args(["clone", "--quiet", "--bare", "--filter=tree:0", "--origin=origin"]);
-        match clone.args(["--config", "maintenance.auto=false", "--config", "gc.auto=0", "--", url, "."]).output() {
+        let clone = ["clone", "--quiet", "--bare", "--filter=tree:0", "--origin=origin"];
+        let settings = ["--config", "maintenance.auto=false", "--config", "gc.auto=0"];
+        match over_the_network(folder, &[&clone[..], &settings, &["--", url, "."]].concat(), "") {
             Err(Error::Environment(cause)) => {
                 bad_environment!(
                     "cannot clone {url} ({}); check the URL and the network",
                     cause.lines().next().unwrap_or_default()
                 )
             }
-            other => other.map(drop),
+            other => other,
         }
     })?;
     if !fresh {
         let _lock = cx.store.lock(Kind::Repository, &name)?;
-        let fetch = Process::git(&folder).args(["fetch", "--quiet", "--prune", "--tags", "--force", "origin"]);
-        if !fetch.arg("+refs/heads/*:refs/heads/*").run()?.succeeded() {
+        let fetch = ["fetch", "--quiet", "--prune", "--tags", "--force", "origin", "+refs/heads/*:refs/heads/*"];
+        if over_the_network(&folder, &fetch, "").is_err() {
             note!("cannot reach {url}; using its branches as they were last fetched");
         }
     }
@@ -66,19 +71,45 @@ pub fn lend_to(cx: &Context, clone: &git2::Repository) -> Result<Option<PathBuf>
     Ok(Some(folder))
 }
 
-/// With its ancestors, if the remote has it.
+const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+
+/// With its ancestors.
 pub fn fetch_commit(folder: &Path, commit: Oid) -> Result<()> {
-    let fetch = Process::git(folder).args(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin"]);
-    fetch.arg(commit.to_string()).run().map(drop)
+    over_the_network(folder, &[&FETCH[..], &["origin", &commit.to_string()]].concat(), "")
 }
 
 /// A tree comes with the trees below it, but with none of their files.
 pub fn fetch_objects(folder: &Path, objects: &[Oid]) -> Result<()> {
     let wanted: String = objects.iter().map(|id| format!("{id}\n")).collect();
-    Process::git(folder)
-        .args(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head"])
-        .args(["--filter=blob:none", "--stdin", "origin"])
-        .reading(&wanted)?
-        .output()
-        .map(drop)
+    let words = [&["-c", "fetch.negotiationAlgorithm=noop"][..], &FETCH, &["--filter=blob:none", "--stdin", "origin"]];
+    over_the_network(folder, &words.concat(), &wanted)
+}
+
+/// Runs git, with the read token for GitHub's host alone. Only its trace shows a `Retry-After`.
+fn over_the_network(folder: &Path, arguments: &[&str], input: &str) -> Result<()> {
+    let [passing, retry_after] = [
+        r"error: (408|429|5\d\d)|HTTP (408|429|5\d\d)|curl (18|28|52|55|56|92) |early EOF|reset by peer|Empty reply",
+        r"(?i)Recv header: retry-after:(.*)",
+    ]
+    .map(|pattern| Regex::new(pattern).expect("a constant pattern"));
+    retry::with_backoff(|| {
+        let trace = tempfile::NamedTempFile::new()?;
+        let mut git = Process::git(folder).env("GIT_TRACE_CURL", trace.path()).env("GIT_TRACE_CURL_NO_DATA", "1");
+        if let Some(token) = variable(GIT_TOKEN) {
+            let server = variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".into());
+            let header =
+                format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{}", token.trim())));
+            git = git
+                .env("WARPWATCH_HEADER", header)
+                .arg(format!("--config-env=http.{server}.extraHeader=WARPWATCH_HEADER"));
+        }
+        match git.args(arguments).reading(input)?.output() {
+            Err(Error::Environment(cause)) if passing.is_match(&cause) => {
+                let trace = String::from_utf8_lossy(&fs_err::read(trace.path())?).into_owned();
+                let retry_after = retry_after.captures_iter(&trace).last().map(|found| found[1].to_owned());
+                Ok(Err(Setback { is_throttled: cause.contains(" 429"), cause, retry_after }))
+            }
+            other => other.map(|_| Ok(())),
+        }
+    })
 }

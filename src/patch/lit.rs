@@ -140,8 +140,8 @@ fn files_for(tree: &Tree, suites: &[&String]) -> Result<Listing> {
 
 /// The toolchain's programs, with FileCheck and the other utilities from the nearest release.
 pub fn gather_programs(cx: &Context, toolchain: &Toolchain, bin: &Path) -> Result<()> {
-    let major = toolchain.record.version.map_or(u32::MAX, |version| version.major);
-    let nearest = debian::bases().into_iter().find(|base| base.major >= major).unwrap_or_else(host::newest_base);
+    let major = toolchain.record.version.map_or(host::newest_base().major, |version| version.major);
+    let nearest = debian::nearest(major);
     let release = host::debian_release(cx, nearest)?;
     // A compiler that the toolchain lacks must stay missing: the release's would pass in its place.
     let is_compiler = |name: &str| {

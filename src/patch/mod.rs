@@ -23,6 +23,7 @@ use crate::error::{Result, bad_input};
 use crate::recipe::{self, Case};
 use crate::source::Tree;
 use crate::store::files;
+use crate::toolchain::{Release, Version, debian};
 
 #[derive(Clone, Debug)]
 pub struct Patch {
@@ -105,6 +106,12 @@ impl Patch {
         let version = if self.ports.is_empty() { None } else { tree.stated_version()? };
         let port = version.and_then(|version| self.ports.range(version.major..).next());
         Ok(port.map_or(&self.series, |(_, series)| series))
+    }
+
+    /// The newest release with a source that the patch is meant for.
+    pub fn newest_source(&self) -> Option<Release> {
+        let is_meant = |source: &Version| self.manifest.iter().all(|manifest| source.major <= manifest.applies[1]);
+        debian::sources().into_iter().rfind(is_meant).map(Release::Exact)
     }
 
     pub fn stated_manifest(&self) -> Result<&Manifest> {

@@ -13,7 +13,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::file::load;
-pub use self::target::{Target, TargetChoice, targets_in};
+pub use self::target::{Target, TargetChoice, gpu_of, targets_in};
 use crate::Context;
 use crate::catalog::RECIPES;
 use crate::check::{self, Stage, Verdict};

@@ -14,6 +14,8 @@ use crate::toolchain::{Backend, Tool};
 #[serde(rename_all = "lowercase")]
 pub enum Target {
     Nvptx64,
+    #[serde(alias = "amdgpu")]
+    #[value(alias = "amdgpu")]
     Amdgcn,
 }
 
@@ -47,6 +49,8 @@ impl FromStr for TargetChoice {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, arch) = text.split_once(':').map_or((text, None), |(name, arch)| (name, Some(arch)));
+        let gpu = name.strip_prefix("amdgpu").and_then(gpu_of);
+        let (name, arch) = if gpu.is_some() { ("amdgpu", arch.or(gpu.as_deref())) } else { (name, arch) };
         let target =
             <Target as clap::ValueEnum>::from_str(name, false).map_err(|_| "the targets are nvptx64 and amdgcn")?;
         if arch.is_some_and(|arch| {
@@ -58,8 +62,19 @@ impl FromStr for TargetChoice {
     }
 }
 
+/// The GPU that a subarchitecture of the triple `amdgpu` stands for: `9.0a` is gfx90a, and `9.4` a family.
+pub fn gpu_of(subarch: &str) -> Option<String> {
+    let (major, minor) = subarch.split_once('.').unwrap_or((subarch, ""));
+    match (major.parse::<u8>().ok()?, minor.len()) {
+        (9.., 0) => Some(format!("gfx{major}-generic")),
+        (_, 1) => Some(format!("gfx{major}-{minor}-generic")),
+        (_, 2) => Some(format!("gfx{major}{minor}")),
+        _ => None,
+    }
+}
+
 static SIGNS: LazyLock<[(Target, Regex); 2]> = LazyLock::new(|| {
-    [(Target::Nvptx64, r"nvptx|\bsm_\d"), (Target::Amdgcn, r"amdgcn|r600|\bgfx\d")]
+    [(Target::Nvptx64, r"nvptx|\bsm_\d"), (Target::Amdgcn, r#"amdgcn|(^|[=" ])amdgpu(\d|\b)|r600|\bgfx\d"#)]
         .map(|(target, signs)| (target, Regex::new(signs).unwrap()))
 });
 
@@ -102,6 +117,8 @@ fn a_command_needs_only_the_back_ends_that_it_can_run() {
     use Backend::*;
     for (tool, line, expected) in [
         (Tool::Llc, "-mtriple=nvptx64 a.ll", &[Nvptx][..]),
+        (Tool::Llc, "-mtriple=amdgpu9.00-amd-amdhsa a.ll", &[Amdgpu]),
+        (Tool::Llc, "-mtriple amdgpu a.ll", &[Amdgpu]),
         (Tool::Llc, "a.ll", &[Nvptx, Amdgpu, X86]),
         (Tool::Clang, "-fsyntax-only a.cu", &[]),
         (Tool::Clang, "-x hip --cuda-device-only -S -emit-llvm a.cu", &[Amdgpu]),

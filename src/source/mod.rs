@@ -63,11 +63,11 @@ impl Tree {
     }
 
     pub fn of_release(cx: &Context, wanted: Release) -> Result<Self> {
-        let Some(version) = debian::bases().into_iter().find(|&version| wanted.admits(version)) else {
-            let known: Vec<_> = debian::bases().iter().map(Version::to_string).collect();
+        let Some(version) = debian::sources().into_iter().find(|&version| wanted.admits(version)) else {
+            let known: Vec<_> = debian::sources().iter().map(Version::to_string).collect();
             bad_input!(
                 "the source of release {wanted} is not on offer; use {}, or its tag with --repo",
-                known.join(" or ")
+                known.join(", ")
             );
         };
         let folder = cx.store.ensure(Kind::Source, &version.to_string(), |folder| {
@@ -175,6 +175,13 @@ impl Tree {
         }
     }
 
+    /// That of a file, if the listing has it.
+    pub fn text(&self, path: &str, listing: &Listing) -> Result<Option<String>> {
+        let Some(blob) = listing.get(path) else { return Ok(None) };
+        self.prefetch(&Listing::from([(path.to_owned(), blob.clone())]))?;
+        Ok(Some(String::from_utf8_lossy(&self.read(path, blob)?).into_owned()))
+    }
+
     pub fn stated_version(&self) -> Result<Option<Version>> {
         self.version(&self.list_under(&VERSION_FILES)?)
     }
@@ -184,9 +191,7 @@ impl Tree {
         let setting =
             Regex::new(r"set\s*\(\s*LLVM_VERSION_(MAJOR|MINOR|PATCH)\s+(\d+)\s*\)").expect("a constant pattern");
         for path in VERSION_FILES {
-            let Some(blob) = inputs.get(path) else { continue };
-            self.prefetch(&Listing::from([(path.to_owned(), blob.clone())]))?;
-            let text = String::from_utf8_lossy(&self.read(path, blob)?).into_owned();
+            let Some(text) = self.text(path, inputs)? else { continue };
             let part = |name| {
                 setting.captures_iter(&text).find(|found| &found[1] == name).and_then(|found| found[2].parse().ok())
             };

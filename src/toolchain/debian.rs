@@ -1,4 +1,4 @@
-//! Debian 12's packages and sources, unpacked without root on any x86-64 Linux.
+//! Debian's packages and sources, unpacked without root on any x86-64 Linux.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -9,6 +9,7 @@ use fs_err as fs;
 use super::release::{Offer, Package};
 use super::{Origin, Release, Tool, Version, mirror};
 use crate::error::Result;
+use crate::process::Process;
 use crate::store::{Kind, files};
 use crate::{Context, digest};
 
@@ -17,6 +18,9 @@ pub const FIRST_WITH_NVLINK_WRAPPER: u32 = 19;
 
 /// The folder that holds lit's Python package.
 pub const LIT: &str = "utils/lit";
+
+/// Where a prefix has the loader, if it brings its own C library.
+pub const LOADER: &str = "lib/ld-linux-x86-64.so.2";
 
 const PINS: &str = include_str!("../../recipes/build/debian-pins.txt");
 
@@ -31,20 +35,41 @@ fn pins(part: &str) -> impl Iterator<Item = (&'static str, Package)> {
 }
 
 fn packages(part: &str, version: Version) -> Vec<Package> {
-    pins(part)
-        .filter(|(release, _)| *release == "all" || release.parse() == Ok(version))
-        .map(|(_, package)| package)
-        .collect()
+    // A release from another suite has that suite's libraries in place of the common ones.
+    let has_its_own = part == "libraries" && releases_with(part).contains(&version);
+    let is_for_it = |release: &str| release.parse() == Ok(version) || (release == "all" && !has_its_own);
+    pins(part).filter(|(release, _)| is_for_it(release)).map(|(_, package)| package).collect()
 }
 
-/// The releases that have a source, headers and static libraries, oldest first.
+/// A time at which Debian's archive had every pinned file.
+pub fn snapshot() -> String {
+    pins("snapshot").next().expect("a snapshot is pinned").1.address
+}
+
+/// Oldest first.
+fn releases_with(part: &str) -> Vec<Version> {
+    Vec::from_iter(BTreeSet::from_iter(pins(part).filter_map(|(release, _)| release.parse().ok())))
+}
+
+/// The releases whose source can be had.
+pub fn sources() -> Vec<Version> {
+    releases_with("source")
+}
+
+/// Those that have headers and static libraries too.
 pub fn bases() -> Vec<Version> {
-    pins("source").filter_map(|(release, _)| release.parse().ok()).collect()
+    releases_with("base")
 }
 
-/// Those that have a compiler, oldest first.
+/// Those that have a compiler.
 pub fn releases() -> Vec<Version> {
-    Vec::from_iter(BTreeSet::from_iter(pins("compiler").filter_map(|(release, _)| release.parse().ok())))
+    releases_with("compiler")
+}
+
+/// The release whose utilities serve the tests of a major version: the first that is no older, and has them all.
+pub fn nearest(major: u32) -> Version {
+    let (releases, least) = (releases(), major.max(bases()[0].major));
+    *releases.iter().find(|release| release.major >= least).or(releases.last()).expect("a release is pinned")
 }
 
 /// A prefix with the release's `bin/llvm-reduce` and, if it is a base, its [`LIT`].
@@ -55,7 +80,7 @@ pub fn utilities(cx: &Context, version: Version) -> Result<PathBuf> {
         packages.retain(|package| package.file_name().starts_with("llvm-"));
         let wanted = |path: &Path| path == Path::new("bin/llvm-reduce") || path.starts_with(LIT);
         unpack(cx, &packages, version, folder, &wanted)?;
-        super::relocate::use_own_libraries(folder)?;
+        use_own_libraries(cx, version, folder, release.prefix())?;
         let name = release.prefix().file_name().unwrap_or_default();
         files::symlink(Path::new("../..").join(Kind::Release.folder()).join(name).join("lib"), &folder.join("lib"))
     })?;
@@ -79,9 +104,34 @@ pub fn offer(wanted: Release) -> Option<Offer> {
     Some(Offer { origin: Origin::Debian, version, tools, packages })
 }
 
-pub fn unpack_compiler(cx: &Context, offer: &Offer, prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
+/// `home` is where the prefix will be once it is whole.
+pub fn unpack_compiler(
+    cx: &Context,
+    offer: &Offer,
+    prefix: &Path,
+    home: &Path,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<()> {
     unpack(cx, &offer.packages, offer.version, prefix, wanted)?;
-    super::relocate::use_own_libraries(prefix)
+    use_own_libraries(cx, offer.version, prefix, home)
+}
+
+/// Makes the programs load the libraries in `../lib`, and not the host's. The loader applies an `RPATH`, unlike a
+/// `RUNPATH`, to the libraries that those need. A C library only works with its own loader, whose path is absolute.
+fn use_own_libraries(cx: &Context, version: Version, prefix: &Path, home: &Path) -> Result<()> {
+    let scratch = cx.store.scratch()?;
+    unpack(cx, &packages("relocator", version), version, scratch.path(), &|_| true)?;
+    let loader = [prefix, home].iter().any(|prefix| prefix.join(LOADER).exists()).then(|| home.join(LOADER));
+    for program in files::under(&prefix.join("bin"))?.iter().map(|name| prefix.join("bin").join(name)) {
+        let patchelf = || Process::new(scratch.path().join("bin/patchelf"));
+        if !program.is_symlink() {
+            patchelf().args(["--force-rpath", "--set-rpath", "$ORIGIN/../lib"]).arg(&program).output()?;
+            loader.iter().try_for_each(|loader| {
+                patchelf().arg("--set-interpreter").args([loader, &program]).output().map(drop)
+            })?;
+        }
+    }
+    Ok(())
 }
 
 /// Unpacks `include` and the static libraries in `lib`.
@@ -162,8 +212,9 @@ fn relocated(path: &Path, major: u32) -> Option<PathBuf> {
         (format!("./usr/include/llvm-{major}"), "include"),
         (format!("./usr/include/llvm-c-{major}"), "include"),
         ("./usr/include".into(), "include"),
+        ("./usr/bin/patchelf".into(), "bin/patchelf"),
         ("./usr/lib/x86_64-linux-gnu".into(), "lib"),
         ("./lib/x86_64-linux-gnu".into(), "lib"),
     ];
-    moves.iter().find_map(|(from, to)| Some(Path::new(to).join(path.strip_prefix(from).ok()?)))
+    moves.iter().find_map(|(from, to)| Some(Path::new(to).iter().chain(path.strip_prefix(from).ok()?).collect()))
 }

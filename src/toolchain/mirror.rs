@@ -9,6 +9,7 @@ use super::download::download;
 use super::release::Package;
 use crate::Context;
 use crate::error::{Error, Result, bad_environment};
+use crate::process::Process;
 
 /// apt's own sources on Debian and, on Ubuntu, the description of Debian that comes with apt's Python module.
 const APT_FILES: [&str; 2] = ["/etc/apt/sources.list", "/usr/share/python-apt/templates/Debian.info"];
@@ -21,6 +22,13 @@ static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
     .unwrap()
 });
 
+/// As apt 2.7's settings name it, and the comments in the sources of Debian's container images.
+static SNAPSHOTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(https?://[^/\s]+/archive/debian)/(?:@SNAPSHOTID@|\d{8}T\d{6}Z)").unwrap());
+
+/// In a mirror's URL, as in apt's, the time of a snapshot.
+const SNAPSHOT_ID: &str = "@SNAPSHOTID@";
+
 pub fn mirrors(config: &crate::config::Config) -> Vec<String> {
     if config.debian_mirrors.is_empty() { known_to_apt() } else { config.debian_mirrors.clone() }
 }
@@ -28,24 +36,35 @@ pub fn mirrors(config: &crate::config::Config) -> Vec<String> {
 pub fn fetch(cx: &Context, package: &Package, to: &Path) -> Result<()> {
     let mut failures = Vec::new();
     for mirror in mirrors(&cx.config) {
-        let mirror = mirror.trim_end_matches('/');
-        // Security updates are an archive of their own, beside the main one.
-        let suffix =
-            if package.address.starts_with("pool/updates/") && mirror.ends_with("/debian") { "-security" } else { "" };
-        match download(&format!("{mirror}{suffix}/{}", package.address), package.sha256.as_deref(), to) {
+        match download(&address(&mirror, &package.address), package.sha256.as_deref(), to) {
             Err(Error::Environment(cause)) => failures.push(cause),
             other => return other,
         }
     }
     let cause =
         if failures.is_empty() { "apt knows no Debian mirror on this machine".into() } else { failures.join("; ") };
-    bad_environment!("{cause}; set WARPWATCH_DEBIAN_MIRRORS to the URL of one that has {}", package.file_name())
+    bad_environment!(
+        "{cause}; set WARPWATCH_DEBIAN_MIRRORS to the URL of one that has {}, or to that of Debian's snapshot archive, ending in /debian/{SNAPSHOT_ID}",
+        package.file_name()
+    )
+}
+
+fn address(mirror: &str, path: &str) -> String {
+    let mirror = mirror.trim_end_matches('/');
+    let (archive, time) = match mirror.strip_suffix(SNAPSHOT_ID) {
+        Some(archive) => (archive.trim_end_matches('/'), format!("/{}", super::debian::snapshot())),
+        None => (mirror, String::new()),
+    };
+    // Security updates are an archive of their own, beside the main one.
+    let suffix = if path.starts_with("pool/updates/") && archive.ends_with("/debian") { "-security" } else { "" };
+    format!("{archive}{suffix}{time}/{path}")
 }
 
 fn known_to_apt() -> Vec<String> {
     let listed = APT_FOLDERS.iter().filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten();
     let files = listed.map(|entry| entry.path()).chain(APT_FILES.map(PathBuf::from));
-    archives_in(&files.filter_map(|file| std::fs::read_to_string(file).ok()).collect::<Vec<_>>().join("\n"))
+    let settings = Process::new("apt-config").args(["dump", "Acquire::Snapshots"]).output().ok();
+    archives_in(&Vec::from_iter(files.filter_map(|file| std::fs::read_to_string(file).ok()).chain(settings)).join("\n"))
 }
 
 fn archives_in(text: &str) -> Vec<String> {
@@ -55,6 +74,7 @@ fn archives_in(text: &str) -> Vec<String> {
             archives.push(found[1].to_owned());
         }
     }
+    archives.extend(SNAPSHOTS.captures(text).map(|found| format!("{}/{SNAPSHOT_ID}", &found[1])));
     archives
 }
 
@@ -67,4 +87,10 @@ fn archives_are_read_from_each_of_apts_formats() {
                 deb http://two.invalid/ubuntu noble main\n\
                 BaseURI: https://three.invalid/debian/\n";
     assert_eq!(archives_in(text), ["http://one.invalid/debian", "https://three.invalid/debian"]);
+    for line in [
+        "# http://old.invalid/archive/debian/20250520T000000Z",
+        "A::B \"http://old.invalid/archive/debian/@SNAPSHOTID@/\";",
+    ] {
+        assert_eq!(archives_in(&format!("{line}\n{text}"))[2], "http://old.invalid/archive/debian/@SNAPSHOTID@");
+    }
 }

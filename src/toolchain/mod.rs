@@ -9,10 +9,9 @@ mod mirror;
 mod needs;
 mod record;
 pub mod release;
-mod relocate;
 mod spec;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use download::{download, use_ring_for_tls};
@@ -23,6 +22,7 @@ pub use release::Origin;
 pub use spec::{Release, Spec, Version};
 
 use crate::error::{Result, bad_environment};
+use crate::process::Process;
 use crate::store::files;
 
 const RECORD_FILE: &str = "toolchain.json";
@@ -52,6 +52,19 @@ impl Toolchain {
 
     pub fn labelled(self, label: &str) -> Self {
         Self { label: label.to_owned(), ..self }
+    }
+
+    /// What `--version` says, or for Clang alone the flag given.
+    pub fn banner(&self, clang_flag: &str) -> String {
+        let asked = [(Tool::Llc, "--version"), (Tool::Clang, clang_flag), (Tool::Opt, "--version")].into_iter();
+        let said = asked.filter_map(|(tool, flag)| Process::new(self.tools.get(&tool)?).arg(flag).output().ok()).next();
+        said.unwrap_or_default()
+    }
+
+    /// The architectures that it has a back end for.
+    pub fn targets(&self) -> BTreeSet<String> {
+        let listed = self.banner("--print-targets");
+        listed.lines().filter_map(|line| Some(line.split_once(" - ")?.0.trim().to_owned())).collect()
     }
 
     /// The folder above `bin`.

@@ -188,7 +188,9 @@ pub fn install(cx: &Context, offer: &Offer) -> Result<Toolchain> {
         note!("fetching LLVM {} from {}", offer.version, offer.origin);
         let wanted = |path: &Path| is_worth_keeping(path, offer.version.major);
         match offer.origin {
-            Origin::Debian => debian::unpack_compiler(cx, offer, folder, &wanted)?,
+            Origin::Debian => {
+                debian::unpack_compiler(cx, offer, folder, &cx.store.hold(Kind::Release, &name)?, &wanted)?
+            }
             Origin::CondaForge => conda::unpack(cx, &offer.packages, folder, &wanted)?,
             Origin::Llvm | Origin::Machine => assets::unpack(cx, &offer.packages, folder, &wanted)?,
         }
@@ -199,7 +201,11 @@ pub fn install(cx: &Context, offer: &Offer) -> Result<Toolchain> {
                 files::symlink(numbered, &bin.join(name))?;
             }
         }
-        if let Err(error) = Process::new(bin.join("clang")).arg("--version").output() {
+        // Its own loader is not yet where its programs look for it.
+        let (clang, loader) = (bin.join("clang"), folder.join(debian::LOADER));
+        let trial =
+            if loader.exists() { Process::new(loader).arg(fs_err::canonicalize(clang)?) } else { Process::new(clang) };
+        if let Err(error) = trial.arg("--version").output() {
             bad_environment!("its clang does not run on this host ({error})");
         }
         let packages = offer.packages.iter().map(|package| package.file_name().to_owned()).collect();

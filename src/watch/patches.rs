@@ -38,7 +38,10 @@ impl Watch<'_> {
     pub(super) fn verify(&self, patch: &Patch, specs: &[Spec], state: &mut State, pass: &mut Pass) -> Result<()> {
         let release = release_for(patch, specs);
         let Some(spec) = last_commit(specs).or(release.as_ref()) else {
-            note!("no release that patch {} is meant for has its source on offer; verify it with --repo", patch.name);
+            note!(
+                "no release that patch {} is meant for has a base; verify it with --repo, or -t and an exact version",
+                patch.name
+            );
             return Ok(());
         };
         let (cx, tree) = (self.provider.cx, self.provider.tree(spec)?);
@@ -50,7 +53,7 @@ impl Watch<'_> {
                 state.save()?;
             } else {
                 let last = state.applied.get(&patch.digest()).filter(|commit| repository.resolve(commit).is_ok());
-                let from = last.cloned().map(Spec::Revision).or(release.clone());
+                let from = last.cloned().map(Spec::Revision).or(patch.newest_source().map(Spec::Release));
                 if let Some(from) = from.map(|from| self.provider.tree(&from)).transpose()?.filter(fits) {
                     note!("carrying {} from {} to {}", patch.name, from.name, tree.name);
                     ported = carry::merge(cx, patch, &from, &tree)?.ok().map(|merged| patch.with_series_of(merged));
@@ -137,12 +140,15 @@ fn last_commit(specs: &[Spec]) -> Option<&Spec> {
     specs.iter().rfind(|spec| matches!(spec, Spec::Revision(_)))
 }
 
-/// The newest release with a source that the patch is meant for, preferring those named.
+/// The newest release with a source that the patch is meant for, preferring those named. One with no base takes a
+/// full build, so it must be named exactly.
 fn release_for(patch: &Patch, specs: &[Spec]) -> Option<Spec> {
     let [first, last] = patch.manifest.as_ref()?.applies;
-    let is_named = |base: &Version| {
-        specs.iter().any(|spec| matches!(spec, Spec::Release(release) if release.major() == base.major))
+    let is_named = |source: &Version| {
+        specs.iter().any(|spec| matches!(spec, Spec::Release(release) if release.major() == source.major))
     };
-    let bases = debian::bases().into_iter().filter(|base| (first..=last).contains(&base.major));
-    bases.max_by_key(|base| (is_named(base), *base)).map(|base| Spec::Release(Release::Exact(base)))
+    let spec = |source| Spec::Release(Release::Exact(source));
+    let will_do = |source: &Version| debian::bases().contains(source) || specs.contains(&spec(*source));
+    let sources = debian::sources().into_iter().filter(|source| (first..=last).contains(&source.major));
+    sources.filter(will_do).max_by_key(|source| (is_named(source), *source)).map(spec)
 }

@@ -253,3 +253,45 @@ fn a_precompiled_headers_object_that_was_killed_is_made_again() {
     repo.write("fault", "");
     assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
 }
+
+#[test]
+fn a_back_end_that_is_not_needed_is_not_built_and_its_initializer_does_nothing() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt")
+        + "add_subdirectory(lib/Target/NVPTX)\nadd_subdirectory(lib/Target/AMDGPU)\n\
+           target_link_libraries(clang NVPTX AMDGPU)\n";
+    let declare = |name| format!("extern \"C\" void LLVMInitialize{name}Target()");
+    let main = "#include \"llvm/Support/TargetSelect.h\"\n\
+                int main() { LLVMInitializeNVPTXTarget(); LLVMInitializeAMDGPUTarget(); }\n";
+    for name in ["NVPTX", "AMDGPU"] {
+        repo.write(&format!("repo/llvm/lib/Target/{name}/CMakeLists.txt"), format!("add_library({name} STATIC A.cpp)"));
+        let source = format!("#include <cstdio>\n{} {{ std::puts(\"{name}\"); }}\n", declare(name));
+        repo.write(&format!("repo/llvm/lib/Target/{name}/A.cpp"), source);
+    }
+    repo.commit(&[
+        ("llvm/CMakeLists.txt", &script),
+        ("llvm/include/llvm/Support/TargetSelect.h", &format!("{};\n{};\n", declare("NVPTX"), declare("AMDGPU"))),
+        ("llvm/tools/clang.cpp", main),
+    ]);
+    assert_eq!(words(&repo.json(0, "build HEAD --repo repo --target amdgcn")), "AMDGPU");
+    assert_eq!(words(&repo.build("HEAD")), "NVPTX\nAMDGPU");
+    repo.commit(&[("llvm/lib/Target/AMDGPU/A.cpp", "#error it was compiled\n"), (SEMA, &sema_saying("sema-2"))]);
+    assert_eq!(words(&repo.json(0, "build HEAD --repo repo --target nvptx64")), "NVPTX");
+}
+
+#[test]
+fn no_build_compiler_or_script_gets_a_token() {
+    let tokens = ["GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "WARPWATCH_GIT_TOKEN"];
+    let repo = Miniature::inside(tokens.iter().fold(host_sandbox(), |sandbox, name| sandbox.env(name, "s3cret")));
+    let keep = |name: &str| format!("env >'{}'", repo.path(name).display());
+    before_the_link(&repo, &keep("of-build"));
+    repo.script("clang", &keep("of-compiler"));
+    repo.script("judge", &keep("of-script"));
+    repo.build("HEAD");
+    repo.run("check input.c -t ./clang --bad-if crash");
+    repo.run(&format!("bisect input.c --repo repo --good {} --script ./judge --no-build --confidence 0", repo.first));
+    for name in ["of-build", "of-compiler", "of-script"] {
+        let variables = std::fs::read_to_string(repo.path(name)).unwrap();
+        assert!(variables.contains("PATH=") && !variables.contains("s3cret"), "{name}");
+    }
+}

@@ -165,7 +165,7 @@ fn each_built_in_patch_applies_to_the_releases_that_it_claims() {
     let patches = sandbox.json(0, "patch list");
     let names = each(&patches["patches"], "name");
     assert_eq!(names, ["cuda-builtin-address", "cuda-local-statics", "gpu-math-libcalls"]);
-    for (name, release) in names.iter().flat_map(|name| [(name, 19), (name, 22)]) {
+    for (name, release) in names.iter().flat_map(|name| [(name, 19), (name, 22), (name, 23)]) {
         let line = format!("patch port {name} --from {release} --to {release} --no-build --out {name}-{release}");
         assert_eq!(sandbox.json(0, &line)["state"], "ported");
     }

@@ -314,3 +314,14 @@ fn a_revert_stays_open_while_any_case_of_its_culprit_is_bad() {
     pass(&repo, &github, 1);
     assert_eq!([false, true].map(|pulls| each(&github.own(pulls).into(), "state").join(" ")), ["open closed", "open"]);
 }
+
+#[test]
+fn a_file_too_large_for_one_request_goes_as_a_blob() {
+    let (repo, github) = watched();
+    let large = "a line of a generated test\n".repeat(100_000);
+    repo.commit(&[("llvm/docs/large.txt", &large)]);
+    let changed = large + "one more\n";
+    repo.add_patch("cure", "", &[("Cure it", &[CURE, ("llvm/docs/large.txt", &changed)])]);
+    assert_eq!(pass(&repo, &github, 1), ["issues/create", "pulls/create"]);
+    assert!(repo.git("show warpwatch/cure:llvm/docs/large.txt") == changed);
+}

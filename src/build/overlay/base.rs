@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
+use super::diagnostics::{self, APPENDED};
 use crate::Context;
 use crate::build::includes::DERIVED;
 use crate::build::ninja::Graph;
@@ -59,9 +60,9 @@ impl Base {
         members
     }
 
-    /// Whether the base has its own copy of a file of the tree or of the build folder.
-    pub fn supplies(&self, name: &str) -> bool {
-        installed_as(name).is_some_and(|header| self.folder.join("include").join(header).is_file())
+    /// The base's own copy of a file of the tree or of the build folder, if it has one.
+    pub fn header(&self, name: &str) -> Option<PathBuf> {
+        Some(self.folder.join("include").join(installed_as(name)?)).filter(|header| header.is_file())
     }
 
     /// Brings up to date, and gives, one folder of headers: the tree's where it changed them, and
@@ -79,14 +80,18 @@ impl Base {
             Some(replaced) => replaced,
             None => files::share_folder(&self.folder.join("include"), &merged).map(|()| BTreeSet::new())?,
         };
-        let locate = |name: &str| {
-            name.strip_prefix(DERIVED)
-                .map_or_else(|| workspace.source().join(name), |rest| workspace.build().join(rest))
+        let locate = |name: &str| match (name.strip_suffix(APPENDED), name.strip_prefix(DERIVED)) {
+            (Some(table), _) => diagnostics::place(workspace, table),
+            (None, Some(derived)) => workspace.build().join(derived),
+            (None, None) => workspace.source().join(name),
         };
         let is_header = |name: &str| [".h", ".inc", ".def"].iter().any(|suffix| name.ends_with(suffix));
-        let uninstalled = inputs.keys().filter(|name| is_header(name) && !self.supplies(name));
-        let wanted: BTreeMap<&str, PathBuf> =
-            from_tree.iter().chain(uninstalled).filter_map(|name| Some((installed_as(name)?, locate(name)))).collect();
+        let uninstalled = inputs.keys().filter(|name| is_header(name) && self.header(name).is_none());
+        let wanted: BTreeMap<&str, PathBuf> = from_tree
+            .iter()
+            .chain(uninstalled)
+            .filter_map(|name| Some((installed_as(name.trim_end_matches(APPENDED))?, locate(name))))
+            .collect();
         let touched: BTreeSet<&str> = replaced.iter().map(String::as_str).chain(wanted.keys().copied()).collect();
         files::write_json(&state, &touched)?;
         for header in touched {

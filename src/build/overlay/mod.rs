@@ -2,6 +2,7 @@
 //! object from that release.
 
 mod base;
+mod diagnostics;
 mod plan;
 mod removed;
 
@@ -65,7 +66,7 @@ impl<'a> Overlay<'a> {
             ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
             ("CLANG_TABLEGEN", "clang-tblgen"),
         ];
-        options::cmake(Method::Overlay)
+        options::cmake(Method::Overlay, None)
             .into_iter()
             .chain(generators.map(|(option, name)| generator(option, name)))
             .collect()
@@ -83,15 +84,14 @@ impl<'a> Overlay<'a> {
         files::share_folder(&release.prefix().join("lib"), &prefix.join("lib"))
     }
 
-    /// Replaces what the plan says is out of date.
-    pub fn build(
+    /// Makes the plan's graph take from the base all that it can, and gives the programs to link.
+    pub fn rewrite(
         &self,
         plan: &mut Plan,
         base: &Base,
         release: &Toolchain,
         workspace: &Workspace,
-        prefix: &Path,
-    ) -> Result<Work> {
+    ) -> Result<Vec<String>> {
         let merged = base.merge_headers(workspace, self.inputs, &plan.from_tree)?;
         let units = plan.to_compile();
         let Plan { graph, includes, from_tree, .. } = plan;
@@ -111,7 +111,7 @@ impl<'a> Overlay<'a> {
             let not_supplied = closure
                 .iter()
                 .map(|&file| includes.name(file))
-                .filter(|name| name.starts_with(DERIVED) && !base.supplies(name));
+                .filter(|name| name.starts_with(DERIVED) && base.header(name).is_none());
             let generated: BTreeSet<&str> =
                 not_supplied.map(|name| &name[DERIVED.len()..]).filter(|path| graph.producer(path).is_some()).collect();
             let edge = &mut graph.edges[edge];
@@ -134,18 +134,25 @@ impl<'a> Overlay<'a> {
             link.order_only.clear();
             targets.push(link.output().to_owned());
         }
-        let work = workspace.make(&plan.graph, &targets)?;
+        Ok(targets)
+    }
+}
 
-        for (tool, target) in plan.relinked.keys().zip(&targets) {
+impl Plan {
+    /// Replaces in the prefix what is out of date.
+    pub fn build(&self, workspace: &Workspace, targets: &[String], prefix: &Path) -> Result<Work> {
+        let work = workspace.make(&self.graph, targets)?;
+
+        for (tool, target) in self.relinked.keys().zip(targets) {
             files::share(&workspace.build().join(target), &prefix.join("bin").join(tool.name()))?;
         }
-        for header in plan
+        for header in self
             .from_tree
             .iter()
             .filter_map(|name| name.strip_prefix(DERIVED))
             .filter(|path| path.starts_with(plan::RESOURCE_FOLDER))
         {
-            match plan.graph.producer(header) {
+            match self.graph.producer(header) {
                 Some(_) => files::copy(&workspace.build().join(header), &prefix.join(header))?,
                 None => files::remove_if_present(&prefix.join(header))?,
             }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Overlay;
 use super::base::Base;
+use super::diagnostics::{self, APPENDED};
 use crate::build::includes::{DERIVED, FileId, Includes};
 use crate::build::link::omitted_backends;
 use crate::build::ninja::Graph;
@@ -72,10 +73,14 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
         |unit: usize| baseline.flags.get(graph.edges[unit].output()) != Some(&digest::of(&flags(&graph.edges[unit])));
     let reached_by = |names: &BTreeSet<String>, units: BTreeSet<usize>, includes: &mut Includes| -> BTreeSet<usize> {
         let files: HashSet<FileId> = names.iter().filter_map(|name| includes.id(name)).collect();
-        units
-            .into_iter()
-            .filter(|&unit| has_new_flags(unit) || !includes.of_unit(&graph.edges[unit]).is_disjoint(&files))
-            .collect()
+        let has_grown = names.iter().any(|name| name.ends_with(APPENDED));
+        let is_reached = |&unit: &usize| {
+            let source = includes.source_of(&graph.edges[unit]).filter(|_| has_grown);
+            has_new_flags(unit)
+                || source.is_some_and(|source| diagnostics::reads_whole(&includes.directives(source)))
+                || !includes.of_unit(&graph.edges[unit]).is_disjoint(&files)
+        };
+        units.into_iter().filter(is_reached).collect()
     };
 
     let uses_clang = overlay.needs.tools.iter().any(|tool| tool.project() == "clang");
@@ -99,6 +104,7 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
         );
         let is_resource = |name: &str| name.strip_prefix(DERIVED).is_some_and(|path| path.starts_with(RESOURCE_FOLDER));
         from_tree.extend(before.keys().filter(|name| is_resource(name) && !now.contains_key(*name)).cloned());
+        diagnostics::append(&mut from_tree, &overlay.changed, base, workspace)?;
     }
     let reached = reached_by(&from_tree, units, &mut includes);
     let with_new_flags =

@@ -43,12 +43,17 @@ pub fn answer(repository: &Path, operation: &Operation, body: &Value) -> Option<
             let entries = listed.lines().map(|line| json!({ "sha": line[..40], "path": line[41..] }));
             (200, json!({ "tree": Vec::from_iter(entries) }))
         }
+        "git/create-blob" => {
+            (201, json!({ "sha": run(&["hash-object", "-w", "--stdin"], body["content"].as_str()?)? }))
+        }
+        "git/create-tree" if body.to_string().len() > 2_500_000 => return None,
         "git/create-tree" => {
             run(&["read-tree", body["base_tree"].as_str().unwrap_or("--empty")], "")?;
             for entry in body["tree"].as_array()? {
-                let (mode, blob) = match entry["content"].as_str() {
-                    Some(content) => (entry["mode"].as_str()?, run(&["hash-object", "-w", "--stdin"], content)?),
-                    None => ("0", "0".repeat(40)),
+                let (mode, blob) = match (entry["content"].as_str(), entry["sha"].as_str()) {
+                    (Some(content), _) => (entry["mode"].as_str()?, run(&["hash-object", "-w", "--stdin"], content)?),
+                    (None, Some(blob)) => (entry["mode"].as_str()?, blob.to_owned()),
+                    (None, None) => ("0", "0".repeat(40)),
                 };
                 run(&["update-index", "--index-info"], &format!("{mode} {blob}\t{}\n", entry["path"].as_str()?))?;
             }

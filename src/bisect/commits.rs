@@ -7,31 +7,30 @@ use git2::Oid;
 
 use super::ends::{self, Span};
 use super::prober::{Flow, Prober};
-use super::state::{Likeness, Record};
+use super::search::{Costs, Direction, Step, Weights};
+use super::state::Record;
 use super::suspects::Suspects;
-use super::{Bisection, Outcome, Transition, hints};
-use crate::build;
-use crate::check::{self, Matrix, Memory, Verdict};
-use crate::error::Result;
-use crate::history::{Repository, Touched, lives};
-use crate::progress::note;
-use crate::provide::Provider;
-use crate::recipe::Case;
-use crate::search::{Costs, Direction, Step, Weights};
+use super::{Bisection, Outcome, Transition, hints, landings};
+use crate::base::{Result, note};
+use crate::build::{self, BuildConfig};
+use crate::case::{Case, Cell, Verdict};
+use crate::history::{Repository, Touched};
+use crate::lab::{Lab, Matrix, Memory};
+use crate::run;
 use crate::toolchain::Spec;
 
-/// Each new manner of building only adds to the last, so a search settles well before this many probes
+/// Each new way to build only adds to the last, so a search settles well before this many probes
 /// have been made again.
 const MOST_REBUILT: usize = 32;
 
 /// Of a recipe's cases, the first that is bad at the last of the ends, and good at any other.
-pub fn choose_case<'a>(provider: &Provider, cases: &'a [Case], ends: &[Oid]) -> Result<&'a Case> {
+pub fn choose_case<'a>(lab: &Lab, cases: &'a [Case], ends: &[Oid]) -> Result<&'a Case> {
     if let [only] = cases {
         return Ok(only);
     }
     let specs = Vec::from_iter(ends.iter().map(|commit| Spec::Revision(commit.to_string())));
-    let matrix = Matrix::run(provider, cases, &specs, Memory::RunAfresh)?;
-    let verdicts = |row: &[check::Cell]| match row {
+    let matrix = Matrix::run(lab, cases, &specs, Memory::RunAfresh)?;
+    let verdicts = |row: &[Cell]| match row {
         [good, bad] => [good.seen.verdict, bad.seen.verdict],
         // With no good end, a bug that the recipe knows of has no culprit to find.
         _ => [row[0].known.unwrap_or(Verdict::Good), row[0].seen.verdict],
@@ -68,12 +67,13 @@ fn between(repository: &Rc<Repository>, prober: &mut Prober, good: Oid, bad: Oid
         Ok(span) => span,
         Err(result) => return Ok(result),
     };
-    let touched = repository.touched(prober.oracle.provider.cx, &span.line)?;
+    let touched = repository.touched(prober.oracle.lab.cx, &span.line)?;
     let positions = span.line.iter().copied().zip(0..).collect();
-    Hunt { repository, prober, span, touched, positions }.run()
+    Bisector { repository, prober, span, touched, positions }.run()
 }
 
-struct Hunt<'h, 'a> {
+/// One search along one line of commits.
+struct Bisector<'h, 'a> {
     repository: &'h Rc<Repository>,
     prober: &'h mut Prober<'a>,
     span: Span,
@@ -81,7 +81,7 @@ struct Hunt<'h, 'a> {
     positions: HashMap<Oid, usize>,
 }
 
-impl Hunt<'_, '_> {
+impl Bisector<'_, '_> {
     fn run(&mut self) -> Flow<Bisection> {
         let (line, direction, width) =
             (self.span.line.clone(), self.span.direction, self.prober.hands_out.unwrap_or(1));
@@ -136,16 +136,16 @@ impl Hunt<'_, '_> {
     fn suspect(&mut self) -> Result<(Vec<f64>, Costs)> {
         let (line, older, [good, bad]) = (&self.span.line, self.older_verdict(), self.span.ends());
         let (newer, prober) = (line[line.len() - 1], &mut *self.prober);
-        let (provider, case, by_script) = (prober.oracle.provider, prober.oracle.case, prober.oracle.script.is_some());
+        let (lab, case, by_script) = (prober.oracle.lab, prober.oracle.case, prober.oracle.script.is_some());
         let seen = prober.file.state.of(bad).map(|record| record.probe.cell.seen.clone());
         let runs_here = prober.hands_out.is_none() && prober.oracle.builds();
         let crashes = seen.as_ref().and_then(|seen| seen.signature.as_ref()).is_some_and(|it| it.starts_with("crash"));
         if runs_here && crashes && prober.file.state.stack.is_none() {
-            let subject = prober.oracle.subject(bad, prober.file.state.likeness.as_ref())?;
-            let stack = subject.toolchain().map(|toolchain| check::stack(provider.cx, case, toolchain)).transpose()?;
+            let subject = prober.oracle.subject(bad, prober.file.state.pinned.as_ref())?;
+            let stack = subject.toolchain().map(|toolchain| run::stack(lab.cx, case, toolchain)).transpose()?;
             prober.file.update(|state| state.stack = stack)?;
         }
-        let needs = prober.oracle.manner(None).needs;
+        let needs = prober.oracle.config(None).needs;
         let suspects = Suspects { repository: self.repository, line, touched: &self.touched, needs: &needs };
         let stack = prober.file.state.stack.as_deref().unwrap_or_default();
         // Code that is wrongly accepted fails at the good end.
@@ -156,9 +156,8 @@ impl Hunt<'_, '_> {
         }
 
         let mut costs = suspects.costs();
-        let patches = Vec::from_iter(provider.patches.iter().map(|patch| patch.name.clone()));
-        let stored =
-            build::stored(provider.cx).into_iter().filter(|it| it.patches == patches && it.provides.covers(&needs));
+        let patches = Vec::from_iter(lab.patches.iter().map(|patch| patch.name.clone()));
+        let stored = build::stored(lab.cx).into_iter().filter(|it| it.patches == patches && it.provides.covers(&needs));
         costs.stored.extend(stored.filter_map(|build| self.positions.get(&build.tree.parse().ok()?)));
         let is_inside = |point| self.positions.get(&point).is_some_and(|&position| position > 0);
         hints::run_releases(self.repository, prober, newer, older, &is_inside)?;
@@ -187,16 +186,20 @@ impl Hunt<'_, '_> {
             return Ok(None);
         };
         let is_corrected = parent.is_corrected() || culprit.is_corrected();
-        let manner = self.prober.oracle.manner(self.prober.file.state.likeness.as_ref());
+        let config = self.prober.oracle.config(self.prober.file.state.pinned.as_ref());
         let common =
-            parent.build.as_ref().zip(culprit.build.as_ref()).and_then(|(one, other)| manner.common_to(one, other));
+            parent.build.as_ref().zip(culprit.build.as_ref()).and_then(|(one, other)| config.common_to(one, other));
         if let Some(common) = common.filter(|_| !is_corrected) {
             if self.prober.file.state.superseded.len() >= MOST_REBUILT {
                 return Ok(Some(Bisection::range(&line[1..], "no two neighbours differ once they are built alike")));
             }
             note!("building {:.12} and its parent alike, to prove the answer", pair[1].to_string());
             self.prober.file.update(|state| {
-                state.likeness = Some(Likeness { profile: common.profile, from_tree: common.from_tree });
+                state.pinned = Some(BuildConfig {
+                    profile: common.profile,
+                    from_tree: common.from_tree,
+                    ..BuildConfig::default()
+                });
                 let is_of_pair =
                     |record: &mut Record| pair.iter().any(|commit| record.probe.cell.toolchain == commit.to_string());
                 state.superseded.extend(state.probes.extract_if(.., is_of_pair).map(|record| record.probe));
@@ -209,12 +212,14 @@ impl Hunt<'_, '_> {
         }
 
         // If a revert has cured the case, there or just before a reland, the search starts again from there.
-        let (lives, [_, bad], older) =
-            (self.repository.lives(line, &self.touched, found)?, self.span.ends(), self.older_verdict());
-        let own_way = lives.iter().any(|life| life.undoes && life.commit == pair[1].to_string());
-        for life in lives.iter().rev() {
-            let Some(&at) = life.commit.parse().ok().and_then(|commit| self.positions.get(&commit)) else { continue };
-            let at = if life.undoes == own_way { at.saturating_sub(1) } else { at };
+        let (landings, [_, bad], older) =
+            (landings::of(self.repository, line, &self.touched, found)?, self.span.ends(), self.older_verdict());
+        let own_way = landings.iter().any(|landing| landing.undoes && landing.commit == pair[1].to_string());
+        for landing in landings.iter().rev() {
+            let Some(&at) = landing.commit.parse().ok().and_then(|commit| self.positions.get(&commit)) else {
+                continue;
+            };
+            let at = if landing.undoes == own_way { at.saturating_sub(1) } else { at };
             if at > found && self.prober.is_good(line[at], bad)? == Some(older == Verdict::Good) {
                 note!("{:.12} was reverted, so the change that is in force is a later one", pair[1].to_string());
                 return Ok(None);
@@ -227,9 +232,9 @@ impl Hunt<'_, '_> {
         Ok(Some(Bisection {
             outcome: Outcome::Found,
             culprit: Some(pair[1].to_string()),
-            pull_request: lives::pull_request(&title),
+            pull_request: landings::pull_request(&title),
             title: Some(title),
-            lives,
+            landings,
             candidates: vec![pair[1].to_string()],
             transitions: vec![Transition::between(&parent.probe.cell, &culprit.probe.cell)],
             ..Bisection::default()
@@ -246,7 +251,7 @@ impl Hunt<'_, '_> {
                 let (good, bad) = if is_break { (start, tip) } else { (tip, start) };
                 let inside = between(self.repository, self.prober, good, bad)?;
                 if inside.outcome == Outcome::Found {
-                    let pull_request = inside.pull_request.or(lives::pull_request(&self.repository.title(merge)?));
+                    let pull_request = inside.pull_request.or(landings::pull_request(&self.repository.title(merge)?));
                     return Ok(Some(Bisection { merged_by: Some(merge.to_string()), pull_request, ..inside }));
                 }
             }

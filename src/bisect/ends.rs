@@ -3,11 +3,11 @@
 use git2::Oid;
 
 use super::prober::{Flow, Prober};
+use super::search::Direction;
 use super::{Bisection, Outcome, hints};
-use crate::check::Verdict;
+use crate::base::note;
+use crate::case::Verdict;
 use crate::history::Repository;
-use crate::progress::note;
-use crate::search::Direction;
 
 /// With no good end, the first look back is this many commits, and each next one that many times further.
 const STRIDE: usize = 8;

@@ -8,15 +8,13 @@ use git2::Oid;
 
 use super::Hint;
 use super::prober::Prober;
-use crate::build;
-use crate::check::{Subject, Verdict};
-use crate::error::{Error, Result};
+use super::search::{Costs, information};
+use crate::base::{Error, Release, Result, note};
+use crate::case::Verdict;
 use crate::history::Repository;
-use crate::patch::carry;
-use crate::progress::note;
-use crate::search::{Costs, information};
-use crate::source::{Tree, reach};
-use crate::toolchain::{Release, release};
+use crate::lab::Subject;
+use crate::toolchain::release;
+use crate::tree::{Tree, carry, reach};
 
 const MOST_TRIALS: usize = 5;
 /// The part of the suspicion that a hint can draw to itself. A release has backports and packaging patches,
@@ -32,8 +30,8 @@ pub fn run_releases(
     older: Verdict,
     in_range: &dyn Fn(Oid) -> bool,
 ) -> Result<Option<Oid>> {
-    let provider = prober.oracle.provider;
-    if prober.oracle.script.is_some() || !provider.patches.is_empty() {
+    let lab = prober.oracle.lab;
+    if prober.oracle.script.is_some() || !lab.patches.is_empty() {
         return Ok(None);
     }
     for major in (Release::OLDEST.major()..=Release::NEWEST.major()).rev() {
@@ -46,15 +44,14 @@ pub fn run_releases(
             Some(verdict) => verdict,
             None => {
                 let start = Instant::now();
-                let toolchain = match release::get(provider.cx, Release::Major(major), &prober.oracle.case.needs.tools)
-                {
+                let toolchain = match release::get(lab.cx, Release::Major(major), &prober.oracle.case.needs.tools) {
                     Ok(toolchain) => toolchain,
                     Err(error) => {
                         note!("going on without release {major}: {error}");
                         continue;
                     }
                 };
-                let verdict = prober.oracle.judge(point, Some(&Subject::Ready(toolchain)))?.seen.verdict;
+                let verdict = prober.oracle.verdict_of(point, Some(&Subject::Ready(toolchain)))?.seen.verdict;
                 note!("release {major}, which branched off at {:.12}, is {verdict}", point.to_string());
                 record(prober, Some(major), point, verdict, start)?
             }
@@ -83,16 +80,16 @@ pub fn worth_undoing(weights: &[f64], costs: &Costs, hints: &[Hint], line: &[Oid
 
 /// Runs the case on the newer end with one commit undone.
 pub fn undo(repository: &Rc<Repository>, prober: &mut Prober, commit: Oid, newer: Oid) -> Result<()> {
-    let (start, provider) = (Instant::now(), prober.oracle.provider);
-    let (cx, name) = (provider.cx, commit.to_string());
+    let (start, lab) = (Instant::now(), prober.oracle.lab);
+    let (cx, name) = (lab.cx, commit.to_string());
     let run = || -> Result<Verdict> {
-        let tree = Tree::of_commit(repository, newer).patched(cx, &provider.patches)?;
+        let tree = Tree::of_commit(repository, newer).patched(cx, &lab.patches)?;
         let Ok(revert) = carry::revert(cx, repository, commit, &reach::is_input, &tree)? else {
             return Ok(Verdict::Untestable);
         };
-        let manner = prober.oracle.manner(prober.file.state.likeness.as_ref());
-        let toolchain = build::build(cx, &tree.patched(cx, &[revert])?, &manner)?;
-        Ok(prober.oracle.judge(newer, Some(&Subject::Ready(toolchain)))?.seen.verdict)
+        let config = prober.oracle.config(prober.file.state.pinned.as_ref());
+        let toolchain = lab.build(&tree.patched(cx, &[revert])?, &config)?;
+        Ok(prober.oracle.verdict_of(newer, Some(&Subject::Ready(toolchain)))?.seen.verdict)
     };
     let verdict = match run() {
         Err(Error::DoesNotBuild { .. } | Error::DoesNotApply { .. }) => Verdict::Untestable,

@@ -3,10 +3,11 @@
 pub mod commits;
 mod ends;
 mod hints;
+pub mod landings;
 pub mod oracle;
 pub mod prober;
 pub mod releases;
-pub mod rounds;
+pub mod search;
 pub mod state;
 mod suspects;
 
@@ -14,8 +15,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Cell, Verdict};
-use crate::history::lives::Life;
+use self::landings::Landing;
+use crate::case::{Cell, Verdict};
 
 /// That a commit which is called good does not have a flaky bug.
 pub const CONFIDENCE: f64 = 0.999_999;
@@ -80,7 +81,8 @@ pub struct Bisection {
     /// The merge that brought the culprit in from another branch.
     pub merged_by: Option<String>,
     /// The culprit with its reverts and relands, oldest first, if it has any.
-    pub lives: Vec<Life>,
+    #[serde(rename = "lives")]
+    pub landings: Vec<Landing>,
     pub candidates: Vec<String>,
     /// Why there is no single answer.
     pub reason: Option<String>,

@@ -7,16 +7,13 @@ use std::time::Instant;
 use git2::Oid;
 
 use super::Probe;
-use super::state::{Likeness, Record};
-use crate::build::Manner;
-use crate::check::{self, Cell, Memory, Observation, Subject, Verdict};
-use crate::digest;
-use crate::error::{Error, Result, bad_environment};
-use crate::patch::Patch;
-use crate::process::{Exit, Process, quote};
-use crate::provide::Provider;
-use crate::recipe::Case;
-use crate::toolchain::{Build, Spec};
+use super::state::Record;
+use crate::base::{Error, Exit, Process, Result, actions, bad_environment, digest, quote};
+use crate::build::BuildConfig;
+use crate::case::{Case, Cell, Observation, Verdict, written};
+use crate::lab::{Lab, Subject, check_one};
+use crate::toolchain::{BuildInfo, Spec};
+use crate::tree::Patch;
 
 /// A program that follows the rules of `git bisect run`.
 pub struct Script {
@@ -25,41 +22,41 @@ pub struct Script {
 }
 
 pub struct Oracle<'a> {
-    pub provider: &'a Provider<'a>,
+    pub lab: &'a Lab<'a>,
     pub case: &'a Case,
     pub script: Option<&'a Script>,
     /// What each commit was built into, so that another run need not read its tree again.
-    built: HashMap<(Oid, Option<Likeness>), Subject>,
+    built: HashMap<(Oid, Option<BuildConfig>), Subject>,
 }
 
 impl<'a> Oracle<'a> {
-    pub fn new(provider: &'a Provider, case: &'a Case, script: Option<&'a Script>) -> Self {
-        Self { provider, case, script, built: HashMap::new() }
+    pub fn new(lab: &'a Lab, case: &'a Case, script: Option<&'a Script>) -> Self {
+        Self { lab, case, script, built: HashMap::new() }
     }
 
     pub fn builds(&self) -> bool {
         self.script.is_none_or(|script| script.builds)
     }
 
-    pub fn manner(&self, likeness: Option<&Likeness>) -> Manner {
-        let manner = check::manner_for(std::slice::from_ref(self.case), self.provider.profile);
-        let manner = if self.script.is_some() { manner.for_any_use() } else { manner };
-        match likeness.cloned() {
-            Some(Likeness { profile, from_tree }) => Manner { profile, from_tree, exact: true, ..manner },
-            None => manner,
+    pub fn config(&self, pinned: Option<&BuildConfig>) -> BuildConfig {
+        let config = self.lab.config_for(std::slice::from_ref(self.case));
+        let config = if self.script.is_some() { config.for_any_use() } else { config };
+        match pinned.cloned() {
+            Some(BuildConfig { profile, from_tree, .. }) => BuildConfig { profile, from_tree, exact: true, ..config },
+            None => config,
         }
     }
 
     /// One run. At an end, a `--patch` that does not fit is the user's mistake, and elsewhere it is a skip.
-    pub fn ask(&mut self, commit: Oid, likeness: Option<&Likeness>, is_end: bool) -> Result<Record> {
+    pub fn ask(&mut self, commit: Oid, pinned: Option<&BuildConfig>, is_end: bool) -> Result<Record> {
         let start = Instant::now();
-        let subject = match self.builds().then(|| self.subject(commit, likeness)).transpose() {
+        let subject = match self.builds().then(|| self.subject(commit, pinned)).transpose() {
             Err(Error::DoesNotApply { patch, tree, .. }) if !is_end => {
                 Some(Subject::Broken { label: tree, reason: format!("patch {patch} does not apply"), log: None })
             }
             other => other?,
         };
-        let cell = Cell { toolchain: commit.to_string(), ..self.judge(commit, subject.as_ref())? };
+        let cell = Cell { toolchain: commit.to_string(), ..self.verdict_of(commit, subject.as_ref())? };
         let made = subject.as_ref().map_or("not built".into(), Subject::describe);
         let record = subject.as_ref().and_then(Subject::toolchain).map(|toolchain| &toolchain.record);
         Ok(Record {
@@ -68,27 +65,25 @@ impl<'a> Oracle<'a> {
             compiler: record.map(|record| record.id.clone()),
             build: record
                 .and_then(|record| record.build())
-                .map(|build| Build { recompiled: [].into(), ..build.clone() }),
+                .map(|build| BuildInfo { recompiled: [].into(), ..build.clone() }),
         })
     }
 
-    pub fn subject(&mut self, commit: Oid, likeness: Option<&Likeness>) -> Result<Subject> {
-        let key = (commit, likeness.cloned());
+    pub fn subject(&mut self, commit: Oid, pinned: Option<&BuildConfig>) -> Result<Subject> {
+        let key = (commit, pinned.cloned());
         let is_there = |subject: &&Subject| subject.toolchain().is_some_and(|toolchain| toolchain.bin.exists());
         if let Some(subject) = self.built.get(&key).filter(is_there) {
             return Ok(subject.clone());
         }
-        let subject = Subject::provide(self.provider, &Spec::Revision(commit.to_string()), &self.manner(likeness))?;
+        let subject = Subject::provide(self.lab, &Spec::Revision(commit.to_string()), &self.config(pinned))?;
         self.built.insert(key, subject.clone());
         Ok(subject)
     }
 
-    pub fn judge(&self, commit: Oid, subject: Option<&Subject>) -> Result<Cell> {
-        let cx = self.provider.cx;
+    pub fn verdict_of(&self, commit: Oid, subject: Option<&Subject>) -> Result<Cell> {
+        let cx = self.lab.cx;
         let cell = match (subject, self.script) {
-            (Some(subject @ Subject::Broken { .. }), _) | (Some(subject), None) => {
-                check::column(cx, std::slice::from_ref(self.case), subject, Memory::RunAfresh)?.remove(0)
-            }
+            (Some(subject @ Subject::Broken { .. }), _) | (Some(subject), None) => check_one(cx, self.case, subject)?,
             (_, Some(script)) => self.by_script(script, commit, subject)?,
             (None, None) => unreachable!("without a script there is always a build"),
         };
@@ -102,14 +97,14 @@ impl<'a> Oracle<'a> {
         let Case { steps, good, bad, timeout, digest: of_recipe, .. } = self.case;
         let script = self.script.map(|script| fs_err::read(&script.program)).transpose()?;
         let files = Vec::from_iter(self.case.sources()?.into_values().chain(script).map(|it| digest::of_bytes(&it)));
-        let patches = Vec::from_iter(self.provider.patches.iter().map(Patch::digest));
-        let words = steps.iter().map(|step| (step.tool, check::words(&step.words, Path::new(""), Path::new("-"))));
+        let patches = Vec::from_iter(self.lab.patches.iter().map(Patch::digest));
+        let words = steps.iter().map(|step| (step.tool, written(&step.words, Path::new(""), Path::new("-"))));
         let evidence = good.iter().chain([bad]).map(|evidence| {
             let texts = |patterns: &[regex::Regex]| Vec::from_iter(patterns.iter().map(ToString::to_string));
             (evidence.ending, texts(&evidence.matching), texts(&evidence.without))
         });
         let (words, evidence) = (Vec::from_iter(words), Vec::from_iter(evidence));
-        Ok(digest::of(&(of_recipe, words, evidence, timeout, files, patches, self.provider.profile, self.builds())))
+        Ok(digest::of(&(of_recipe, words, evidence, timeout, files, patches, self.lab.profile, self.builds())))
     }
 
     fn by_script(&self, script: &Script, commit: Oid, subject: Option<&Subject>) -> Result<Cell> {
@@ -120,7 +115,7 @@ impl<'a> Oracle<'a> {
             process = process.env("WARPWATCH_BIN", &toolchain.bin);
             command += &format!("WARPWATCH_BIN={} ", quote(&toolchain.bin));
         }
-        let seen = match process.stream(|line| eprintln!("{}", crate::actions::inert(line)))? {
+        let seen = match process.stream(|line| eprintln!("{}", actions::inert(line)))? {
             Exit::Code(0) => Observation::plain(Verdict::Good, None),
             Exit::Code(125) => Observation::plain(Verdict::Untestable, Some("the script skipped it".into())),
             Exit::Code(1..=127) => Observation::plain(Verdict::Bad, None),

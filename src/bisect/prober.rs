@@ -6,12 +6,11 @@ use std::path::Path;
 use git2::Oid;
 
 use super::oracle::Oracle;
+use super::search::{Costs, Direction, Search, Step, Tally, Weights};
 use super::state::{Record, StateFile};
 use super::{Bisection, CONFIDENCE, Outcome, Probe};
-use crate::check::Verdict;
-use crate::error::{Error, Result};
-use crate::progress::note;
-use crate::search::{Costs, Direction, Search, Step, Tally, Weights};
+use crate::base::{Error, Result, note};
+use crate::case::Verdict;
 
 /// Why a search stops before it has an answer. Run again on the same state, it comes to the same point.
 pub enum Halt {
@@ -40,7 +39,7 @@ pub struct Prober<'a> {
 
 impl<'a> Prober<'a> {
     pub fn new(oracle: Oracle<'a>, ends: Vec<Oid>, state: Option<&Path>) -> Result<Self> {
-        let file = StateFile::open(oracle.provider.cx, state, oracle.question()?, &ends)?;
+        let file = StateFile::open(oracle.lab.cx, state, oracle.question()?, &ends)?;
         Ok(Self { oracle, file, ends, confidence: CONFIDENCE, hands_out: None, ran_here: HashSet::new() })
     }
 
@@ -88,7 +87,7 @@ impl<'a> Prober<'a> {
 
     fn ask(&mut self, commit: Oid) -> Result<Record> {
         let state = &self.file.state;
-        let run = self.oracle.ask(commit, state.likeness.as_ref(), self.ends.contains(&commit))?;
+        let run = self.oracle.ask(commit, state.pinned.as_ref(), self.ends.contains(&commit))?;
         let (name, verdict) = (commit.to_string(), run.verdict());
         match state.of(commit).map(Record::verdict) {
             None => note!("{name:.12} is {verdict}"),

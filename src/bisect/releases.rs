@@ -1,7 +1,8 @@
 //! Every change of verdict along a row of releases.
 
 use super::{Bisection, Outcome, Probe, Transition};
-use crate::check::{Cell, Subject};
+use crate::case::Cell;
+use crate::lab::Subject;
 
 /// The rows hold each case's cells on consecutive releases, oldest first.
 pub fn bisect(rows: &[Vec<Cell>], subjects: &[Subject]) -> Bisection {

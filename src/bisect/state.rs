@@ -1,20 +1,16 @@
 //! The file that holds all that a search has learnt. A person may correct a `verdict` in it.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 
+use super::search::Tally;
 use super::{Hint, Probe};
-use crate::build::Profile;
-use crate::check::Verdict;
-use crate::error::{Result, bad_input};
-use crate::progress::note;
-use crate::search::Tally;
-use crate::store::{Kind, files};
-use crate::toolchain::Build;
-use crate::{Context, digest};
+use crate::base::{Context, Error, Kind, Result, bad_input, digest, files, note};
+use crate::build::BuildConfig;
+use crate::case::Verdict;
+use crate::toolchain::BuildInfo;
 
 const VERSION: u32 = 1;
 /// How many more runs of a commit may give no verdict than give one.
@@ -33,7 +29,9 @@ pub struct State {
     pub hints: Vec<Hint>,
     /// The functions of the crash, once they have been looked for.
     pub stack: Option<Vec<String>>,
-    pub likeness: Option<Likeness>,
+    /// How to build, once a culprit and its parent have had to be made alike.
+    #[serde(rename = "likeness")]
+    pub pinned: Option<BuildConfig>,
     /// How often to run each commit that is handed out.
     pub runs_each: u32,
     /// A digest of the verdicts when the search ended, which shows whether they have been corrected since.
@@ -46,17 +44,10 @@ pub struct Record {
     pub probe: Probe,
     /// The toolchain's name in the store.
     pub compiler: Option<String>,
-    pub build: Option<Build>,
+    pub build: Option<BuildInfo>,
     /// The runs that gave no verdict, after one that did.
     #[serde(default)]
     pub skips: u32,
-}
-
-/// How to build, once a culprit and its parent have had to be made alike.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Likeness {
-    pub profile: Profile,
-    pub from_tree: BTreeSet<String>,
 }
 
 impl Record {
@@ -119,7 +110,7 @@ impl State {
 
     /// Takes what a runner has added to its copy. Taking a copy twice changes nothing.
     fn take(&mut self, copy: Self) {
-        if copy.likeness != self.likeness {
+        if copy.pinned != self.pinned {
             return;
         }
         let evidence = |it: &Record| (it.probe.bad_runs > 0, it.skips, it.probe.runs);
@@ -183,7 +174,7 @@ impl<'a> StateFile<'a> {
     }
 
     fn read(&self, path: &Path) -> Result<State> {
-        let text = fs_err::read_to_string(path).map_err(|error| crate::error::Error::Input(error.to_string()))?;
+        let text = fs_err::read_to_string(path).map_err(|error| Error::Input(error.to_string()))?;
         let path = path.display();
         match serde_json::from_str::<State>(text.trim_start_matches('\u{feff}')) {
             Err(error) => bad_input!("{path} is not the state of a search ({error}); correct or delete it"),

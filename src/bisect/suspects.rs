@@ -7,20 +7,16 @@ use git2::Oid;
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::check::Stage;
-use crate::error::Result;
-use crate::history::{Repository, Touched};
-use crate::recipe::{Case, Pattern};
-use crate::search::Costs;
-use crate::source::{Tree, reach};
-use crate::toolchain::Needs;
+use super::search::Costs;
+use crate::base::{Result, format};
+use crate::case::{Case, Needs, Pattern, Stage};
+use crate::history::{Listing, Repository, Touched};
+use crate::tree::{Tree, reach};
 
 /// The weight of a commit that has its parent's compiler. It is only tested beside a culprit.
 const NEXT_TO_NOTHING: f64 = 1e-6;
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    crate::format::parse(include_str!("../../recipes/build/suspects.toml"), "suspects.toml").expect("they are built in")
-});
+static RULES: LazyLock<Rules> = LazyLock::new(|| format::built_in(include_str!("../../recipes/build/suspects.toml")));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -141,7 +137,7 @@ impl Suspects<'_> {
         let Some(definition) = definition_of(functions) else { return Ok(vec![false; self.touched.paths.len()]) };
         let tree = Tree::of_commit(self.repository, commit);
         let inputs = tree.inputs()?;
-        let mut sources = crate::source::Listing::new();
+        let mut sources = Listing::new();
         for path in self.touched.paths.iter().filter(|path| path.ends_with(".cpp") && self.reaches(path)) {
             sources.extend(inputs.get(path).map(|blob| (path.clone(), blob.clone())));
         }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::overlay::Plan;
 use super::workspace::Workspace;
-use crate::error::Result;
-use crate::source::{Listing, differences};
+use crate::base::Result;
+use crate::history::Listing;
+use crate::tree::differences;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {

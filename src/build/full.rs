@@ -8,10 +8,10 @@ use super::ninja::{Edge, Graph};
 use super::program::{Program, belongs_to};
 use super::workspace::{Work, Workspace};
 use super::{pch, shadows};
-use crate::error::Result;
-use crate::source::{Listing, Tree};
-use crate::store::files;
-use crate::toolchain::{Backend, Needs, Tool};
+use crate::base::{Result, files};
+use crate::case::{Backend, Needs, Tool};
+use crate::history::Listing;
+use crate::tree::Tree;
 
 pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
     let mut graph = workspace.move_to(tree, inputs)?;

@@ -1,16 +1,11 @@
-//! The programs that build LLVM: this machine's where they will do, and fetched ones otherwise.
+//! The host compiler, and the environment in which it builds LLVM.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
-
-use crate::Context;
-use crate::config::variable;
-use crate::error::{Result, bad_environment};
-use crate::process::Process;
-use crate::store::Kind;
-use crate::toolchain::{Release, Tool, Toolchain, Version, conda, debian, machine, release};
+use crate::base::{Context, Kind, Process, Release, Result, Version, bad_environment, variable};
+use crate::case::Tool;
+use crate::toolchain::programs::{CCACHE, NINJA, PYTHON, cmake_for};
+use crate::toolchain::{Toolchain, debian, machine};
 
 /// The oldest Clang whose precompiled headers are known to work here.
 const OLDEST_CLANG: u32 = 19;
@@ -27,8 +22,6 @@ const FOREIGN_SETTINGS: [&str; 9] = [
     "MAKEFLAGS",
     "CCC_OVERRIDE_OPTIONS",
 ];
-
-const NEWEST: [u32; 3] = [u32::MAX; 3];
 
 /// Clang and TableGen allocate much and exit soon, so glibc need not give memory back.
 const ALLOCATOR: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:\
@@ -66,7 +59,7 @@ impl Compiler {
         };
         Ok(match base {
             Some(version) => Self::Debian(version),
-            None => installed().map_or_else(|| Self::Debian(newest_base()), Self::Installed),
+            None => installed().map_or_else(|| Self::Debian(debian::newest_base()), Self::Installed),
         })
     }
 
@@ -103,14 +96,14 @@ impl Host {
                     program.clone(),
                     None,
                     is_clang,
-                    linker.map_or_else(|| debian_release(cx, newest_base()).map(|release| release.bin), Ok)?,
+                    linker.map_or_else(|| debian::release(cx, debian::newest_base()).map(|release| release.bin), Ok)?,
                 )
             }
             Compiler::Installed(Toolchain { bin, .. }) => {
                 (bin.join("clang++"), Some(bin.join("clang")), true, bin.clone())
             }
             Compiler::Debian(version) => {
-                let bin = debian_release(cx, *version)?.bin;
+                let bin = debian::release(cx, *version)?.bin;
                 (bin.join("clang++"), Some(bin.join("clang")), true, bin)
             }
         };
@@ -123,7 +116,7 @@ impl Host {
             cmake: cmake_for(cx, script)?,
             ninja: NINJA.get(cx)?,
             ccache: CCACHE.get(cx)?,
-            python: python(cx)?,
+            python: PYTHON.get(cx)?,
             cache: cx.store.hold(Kind::Cache, "ccache")?,
         };
         Ok(host)
@@ -168,69 +161,5 @@ impl Host {
             Some(remote) => process.env("CCACHE_REMOTE_STORAGE", remote),
             None => process,
         }
-    }
-}
-
-/// CMake and lit both need it.
-pub fn python(cx: &Context) -> Result<PathBuf> {
-    PYTHON.get(cx)
-}
-
-pub fn newest_base() -> Version {
-    *debian::bases().last().expect("a base is pinned")
-}
-
-pub fn debian_release(cx: &Context, version: Version) -> Result<Toolchain> {
-    match debian::offer(Release::Exact(version)) {
-        Some(offer) => release::install(cx, &offer),
-        None => bad_environment!("building LLVM needs an x86-64 Linux host"),
-    }
-}
-
-/// A build tool: the machine's own if its version is usable, and otherwise the package, kept in the store as `entry`.
-pub struct Program<'a> {
-    pub name: &'a str,
-    pub entry: &'a str,
-    usable: Range<[u32; 3]>,
-    pub package: &'a str,
-}
-
-/// CMake 4 drops policies that older trees ask for.
-const CMAKE: Program =
-    Program { name: "cmake", entry: "cmake", usable: [3, 20, 0]..NEWEST, package: "cmake >=3.20,<4" };
-const NINJA: Program = Program { name: "ninja", entry: "ninja", usable: [1, 11, 0]..NEWEST, package: "ninja >=1.11" };
-/// From 4.14 it caches no file that reads the word #embed, as all of Clang's do in a comment.
-const CCACHE: Program =
-    Program { name: "ccache", entry: "ccache-4.13", usable: [4, 7, 0]..[4, 14, 0], package: "ccache >=4.7,<4.14" };
-const PYTHON: Program =
-    Program { name: "python3", entry: "python", usable: [3, 8, 0]..NEWEST, package: "python 3.12.*" };
-pub const PROGRAMS: [Program; 4] = [CMAKE, NINJA, CCACHE, PYTHON];
-
-fn cmake_for(cx: &Context, script: &str) -> Result<PathBuf> {
-    let least = version_after(r"(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+", script);
-    let Some(least @ [major, minor, patch]) = least.filter(|least| *least > CMAKE.usable.start) else {
-        return CMAKE.get(cx);
-    };
-    let version = format!("{major}.{minor}.{patch}");
-    let (entry, package) = (format!("cmake-{version}"), format!("cmake >={version},<{}", major.saturating_add(1)));
-    Program { entry: &entry, usable: least..NEWEST, package: &package, ..CMAKE }.get(cx)
-}
-
-fn version_after(pattern: &str, text: &str) -> Option<[u32; 3]> {
-    let found =
-        Regex::new(&format!(r"{pattern}(\d+)\.(\d+)(?:\.(\d+))?")).expect("a constant pattern").captures(text)?;
-    Some([1, 2, 3].map(|part| found.get(part).and_then(|part| part.as_str().parse().ok()).unwrap_or(0)))
-}
-
-impl Program<'_> {
-    pub fn installed(&self) -> Option<PathBuf> {
-        which::which(self.name).ok().filter(|program| {
-            let banner = Process::new(program).arg("--version").output().unwrap_or_default();
-            version_after("", &banner).is_some_and(|version| self.usable.contains(&version))
-        })
-    }
-
-    fn get(&self, cx: &Context) -> Result<PathBuf> {
-        self.installed().map_or_else(|| Ok(conda::program(cx, self.entry, self.package)?.join(self.name)), Ok)
     }
 }

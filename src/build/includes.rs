@@ -8,8 +8,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::ninja::{Edge, Graph};
-use crate::error::Result;
-use crate::store::files;
+use crate::base::{Result, files};
 
 pub const DERIVED: &str = "<build>/";
 

@@ -6,10 +6,10 @@ use super::ninja::{Edge, Graph, word};
 use super::pch::Header;
 use super::program::{Program, is_archive};
 use super::workspace::{OWN_FOLDER, Workspace};
-use crate::error::Result;
-use crate::source::{Listing, reach};
-use crate::store::files;
-use crate::toolchain::{Backend, Needs};
+use crate::base::{Result, files};
+use crate::case::{Backend, Needs};
+use crate::history::Listing;
+use crate::tree::reach;
 
 /// Back ends are reached only through the functions that this header declares.
 const BACKEND_INTERFACE: &str = "llvm/include/llvm/Support/TargetSelect.h";

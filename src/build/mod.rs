@@ -1,8 +1,9 @@
 //! From a tree of source to a toolchain, by the cheapest way that can be trusted.
 
+mod config;
 mod cost;
 mod full;
-pub mod host;
+mod host;
 mod includes;
 mod link;
 mod ninja;
@@ -16,79 +17,20 @@ mod workspace;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
+pub use self::config::BuildConfig;
 use self::cost::Estimate;
 use self::host::{Compiler, Host};
 use self::overlay::{Base, Overlay};
 use self::workspace::{Work, Workspace};
-use crate::error::{Error, Result, bad_input};
-use crate::progress::note;
-use crate::source::{Listing, Tree, reach};
-use crate::store::{Kind, files, gc};
-use crate::toolchain::{Backend, Build, Made, Method, Needs, Record, Tool, Toolchain, Version, debian};
-use crate::{Context, digest};
+use crate::base::{Context, Error, Kind, Result, Version, bad_input, digest, files, gc, note};
+use crate::case::Needs;
+use crate::history::Listing;
+use crate::toolchain::{BuildInfo, Profile, Provenance, Record, Toolchain, debian};
+use crate::tree::{Tree, reach};
 
 const TOP_SCRIPT: &str = "llvm/CMakeLists.txt";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Profile {
-    /// Whichever of the next two has less to compile
-    #[default]
-    Auto,
-    /// Recompile what differs from a release, and link it with the rest of that release
-    Overlay,
-    /// Build from source
-    Full,
-    /// Build from source, with assertions
-    Asserts,
-}
-
-impl From<Method> for Profile {
-    fn from(method: Method) -> Self {
-        match method {
-            Method::Overlay => Self::Overlay,
-            Method::Full => Self::Full,
-            Method::Asserts => Self::Asserts,
-        }
-    }
-}
-
-/// How to build, whatever the tree.
-#[derive(Clone, Debug, Default)]
-pub struct Manner {
-    pub profile: Profile,
-    pub needs: Needs,
-    /// What an overlay provides besides, since there it costs next to nothing.
-    pub extras: Needs,
-    /// Files that an overlay takes from the tree even where they equal the release's.
-    pub from_tree: BTreeSet<String>,
-    /// Whether the toolchain has to match another, so that a stored one with more tools will not do.
-    pub exact: bool,
-}
-
-impl Manner {
-    pub fn new(profile: Profile, needs: Needs) -> Self {
-        Self { profile, needs, ..Self::default() }
-    }
-
-    /// For a compiler whose use is not known in advance.
-    pub fn for_any_use(self) -> Self {
-        Self { extras: Needs::new([Tool::Clang, Tool::Llc, Tool::Opt], Backend::ALL), ..self }
-    }
-
-    /// The manner in which both of two builds can be made, or `None` if they are alike already.
-    pub fn common_to(&self, one: &Build, other: &Build) -> Option<Self> {
-        let same_base = one.method == Method::Overlay && one.base == other.base;
-        let method = if same_base || one.method == Method::Asserts { one.method } else { Method::Full };
-        let from_tree =
-            if same_base { &(&self.from_tree | &one.from_tree) | &other.from_tree } else { BTreeSet::new() };
-        (!one.is_made_like(other)).then(|| Self { profile: method.into(), from_tree, exact: true, ..self.clone() })
-    }
-}
-
-pub fn build(cx: &Context, tree: &Tree, manner: &Manner) -> Result<Toolchain> {
+pub fn build(cx: &Context, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {
     let inputs = tree.inputs()?;
     if !inputs.contains_key(TOP_SCRIPT) {
         bad_input!("{} has no llvm/CMakeLists.txt; give --repo a clone of llvm-project", tree.label());
@@ -96,9 +38,9 @@ pub fn build(cx: &Context, tree: &Tree, manner: &Manner) -> Result<Toolchain> {
     let version = tree.version(&inputs)?;
     let log = cx.store.record(
         "logs",
-        &format!("{}-{}.log", tree.name, &digest::of(&(&inputs, &manner.needs, &manner.from_tree))[..8]),
+        &format!("{}-{}.log", tree.name, &digest::of(&(&inputs, &config.needs, &config.from_tree))[..8]),
     );
-    let job = Job { cx, tree, inputs, version, manner, log };
+    let job = Job { cx, tree, inputs, version, config, log };
     let toolchain = match job.already_built()? {
         Some(toolchain) => toolchain,
         None => {
@@ -112,8 +54,8 @@ pub fn build(cx: &Context, tree: &Tree, manner: &Manner) -> Result<Toolchain> {
 }
 
 /// How each toolchain in the store was built.
-pub fn stored(cx: &Context) -> Vec<Build> {
-    let folder = cx.store.root().join(Kind::Toolchain.folder());
+pub fn stored(cx: &Context) -> Vec<BuildInfo> {
+    let folder = cx.store.folder(Kind::Toolchain);
     let build = |name: &String| Toolchain::stored(&folder.join(name)).ok()?.record.build().cloned();
     cx.store.names(Kind::Toolchain).iter().filter_map(build).collect()
 }
@@ -123,7 +65,7 @@ struct Job<'a> {
     tree: &'a Tree,
     inputs: Listing,
     version: Option<Version>,
-    manner: &'a Manner,
+    config: &'a BuildConfig,
     log: PathBuf,
 }
 
@@ -131,51 +73,51 @@ impl Job<'_> {
     /// The release to overlay, if the profile allows one.
     fn base(&self) -> Option<Version> {
         self.version.filter(|version| {
-            matches!(self.manner.profile, Profile::Auto | Profile::Overlay) && debian::bases().contains(version)
+            matches!(self.config.profile, Profile::Auto | Profile::Overlay) && debian::bases().contains(version)
         })
     }
 
     /// The way to build from source, if the profile allows one.
-    fn source_method(&self) -> Option<Method> {
-        match self.manner.profile {
-            Profile::Auto | Profile::Full => Some(Method::Full),
-            Profile::Asserts => Some(Method::Asserts),
+    fn source_profile(&self) -> Option<Profile> {
+        match self.config.profile {
+            Profile::Auto | Profile::Full => Some(Profile::Full),
+            Profile::Asserts => Some(Profile::Asserts),
             Profile::Overlay => None,
         }
     }
 
-    fn needs(&self, method: Method) -> Needs {
-        let extras = if method == Method::Overlay { self.manner.extras.clone() } else { Needs::default() };
-        self.manner.needs.clone().and(extras)
+    fn needs(&self, profile: Profile) -> Needs {
+        let extras = if profile == Profile::Overlay { self.config.extras.clone() } else { Needs::default() };
+        self.config.needs.clone().and(extras)
     }
 
-    fn compiler(&self, method: Method) -> Result<Compiler> {
-        Compiler::choose(self.base().filter(|_| method == Method::Overlay))
+    fn compiler(&self, profile: Profile) -> Result<Compiler> {
+        Compiler::choose(self.base().filter(|_| profile == Profile::Overlay))
     }
 
-    fn host(&self, method: Method) -> Result<Host> {
-        Host::prepare(self.cx, &self.compiler(method)?, &self.tree.text(TOP_SCRIPT, &self.inputs)?.unwrap_or_default())
+    fn host(&self, profile: Profile) -> Result<Host> {
+        Host::prepare(self.cx, &self.compiler(profile)?, &self.tree.text(TOP_SCRIPT, &self.inputs)?.unwrap_or_default())
     }
 
     /// A digest of all that can change these tools, so that commits that agree on it share them.
-    fn toolchain_name(&self, method: Method, compiler: &str, provides: &Needs) -> String {
+    fn toolchain_name(&self, profile: Profile, compiler: &str, provides: &Needs) -> String {
         let inputs: Vec<_> = self.inputs.iter().filter(|(path, _)| reach::matters(path, provides)).collect();
-        let forced = Some(&self.manner.from_tree).filter(|_| method == Method::Overlay);
-        format!("{}-{}", method.name(), digest::of(&(options::TEXT, compiler, provides, inputs, forced)))
+        let forced = Some(&self.config.from_tree).filter(|_| profile == Profile::Overlay);
+        format!("{profile}-{}", digest::of(&(options::TEXT, compiler, provides, inputs, forced)))
     }
 
     fn already_built(&self) -> Result<Option<Toolchain>> {
         let store = &self.cx.store;
         let stored = stored(self.cx);
-        for method in self.base().map(|_| Method::Overlay).into_iter().chain(self.source_method()) {
-            let (needs, compiler) = (self.needs(method), self.compiler(method)?.name());
-            let builds = stored.iter().filter(|build| build.method == method && !self.manner.exact);
+        for profile in self.base().map(|_| Profile::Overlay).into_iter().chain(self.source_profile()) {
+            let (needs, compiler) = (self.needs(profile), self.compiler(profile)?.name());
+            let builds = stored.iter().filter(|build| build.profile == profile && !self.config.exact);
             let mut choices = vec![&needs];
             for provides in builds.map(|build| &build.provides) {
                 choices.extend((provides.covers(&needs) && !choices.contains(&provides)).then_some(provides));
             }
             for provides in choices {
-                if let Some(found) = store.find(Kind::Toolchain, &self.toolchain_name(method, &compiler, provides))? {
+                if let Some(found) = store.find(Kind::Toolchain, &self.toolchain_name(profile, &compiler, provides))? {
                     return Toolchain::stored(&found).map(Some);
                 }
             }
@@ -185,7 +127,7 @@ impl Job<'_> {
 
     fn run(&self) -> Result<Toolchain> {
         gc::clear_abandoned_scratch(&self.cx.store)?;
-        let reason = match (self.base(), self.manner.profile) {
+        let reason = match (self.base(), self.config.profile) {
             (Some(version), _) => match self.overlay(version)? {
                 Ok(toolchain) => return Ok(toolchain),
                 Err(reason) => reason,
@@ -193,34 +135,34 @@ impl Job<'_> {
             (None, Profile::Full | Profile::Asserts) => "the profile asks for it".into(),
             (None, _) => format!(
                 "no release with static libraries has its version, {}",
-                self.version.map_or("unknown".into(), String::from)
+                self.version.map_or("unknown".into(), |version| version.to_string())
             ),
         };
-        match self.source_method() {
-            Some(method) => self.full(method, reason),
+        match self.source_profile() {
+            Some(profile) => self.full(profile, reason),
             None => bad_input!("{} cannot be an overlay: {reason}; use --profile full", self.tree.label()),
         }
     }
 
-    fn workspace_name(&self, method: Method) -> Result<String> {
-        let family = match (self.version, method) {
-            (Some(version), Method::Overlay) => debian::base_name(version),
+    fn workspace_name(&self, profile: Profile) -> Result<String> {
+        let family = match (self.version, profile) {
+            (Some(version), Profile::Overlay) => debian::base_name(version),
             (Some(version), _) => version.major.to_string(),
             (None, _) => "unversioned".into(),
         };
-        Ok(Workspace::name(method, &family, &self.compiler(method)?.name()))
+        Ok(Workspace::name(profile, &family, &self.compiler(profile)?.name()))
     }
 
     /// The toolchain, or the reason for a full build.
     fn overlay(&self, version: Version) -> Result<Result<Toolchain, String>> {
-        let (cx, method) = (self.cx, Method::Overlay);
-        let overlay = Overlay::new(cx, self.tree, &self.inputs, version, self.needs(method), &self.manner.from_tree)?;
+        let (cx, profile) = (self.cx, Profile::Overlay);
+        let overlay = Overlay::new(cx, self.tree, &self.inputs, version, self.needs(profile), &self.config.from_tree)?;
         if overlay.is_distant() {
             return Ok(Err(format!("{} files differ from release {version}", overlay.changed.len())));
         }
-        let release = host::debian_release(cx, version)?;
-        let described = |reason| -> Result<Build> {
-            Ok(Build { base: Some(format!("Debian's {version}")), ..self.describe(method, reason)? })
+        let release = debian::release(cx, version)?;
+        let described = |reason| -> Result<BuildInfo> {
+            Ok(BuildInfo { base: Some(format!("Debian's {version}")), ..self.describe(profile, reason)? })
         };
         if overlay.changed.is_empty() {
             let build = described(format!("nothing that reaches the compiler differs from release {version}"))?;
@@ -228,24 +170,24 @@ impl Job<'_> {
                 .publish(build, |prefix| overlay.start_from(&release, prefix).map(|()| Work::default()))
                 .map(Ok);
         }
-        let host = self.host(method)?;
+        let host = self.host(profile)?;
         let base = Base::fetch(cx, version)?;
         let mut workspace =
-            Workspace::open(cx, &host, &self.workspace_name(method)?, Overlay::cmake_options(&release), &self.log)?;
+            Workspace::open(cx, &host, &self.workspace_name(profile)?, Overlay::cmake_options(&release), &self.log)?;
         let mut plan = match overlay.plan(&base, &mut workspace)? {
             Ok(plan) => plan,
             Err(reason) => return Ok(Err(reason)),
         };
-        let full_workspace = cx.store.root().join(Kind::Workspace.folder()).join(self.workspace_name(Method::Full)?);
+        let full_workspace = cx.store.folder(Kind::Workspace).join(self.workspace_name(Profile::Full)?);
         let targets = overlay.rewrite(&mut plan, &base, &release, &workspace)?;
         let pending = workspace.pending(&plan.graph, &targets)?;
         let estimate = Estimate::of(pending, &mut plan, &self.inputs, &full_workspace)?;
-        if self.manner.profile == Profile::Auto && estimate.favours_full() {
+        if self.config.profile == Profile::Auto && estimate.favours_full() {
             return Ok(Err(estimate.reason()));
         }
         let sources = plan.reached.iter().filter_map(|&unit| plan.includes.source_of(&plan.graph.edges[unit]));
         let recompiled = sources.map(|source| plan.includes.name(source).to_owned()).collect();
-        let build = Build { from_tree: plan.from_tree.clone(), recompiled, ..described(estimate.reason())? };
+        let build = BuildInfo { from_tree: plan.from_tree.clone(), recompiled, ..described(estimate.reason())? };
         self.publish(build, |prefix| {
             overlay.start_from(&release, prefix)?;
             settle(plan.build(&workspace, &targets, prefix), &workspace).map_err(with_way_out)
@@ -253,29 +195,29 @@ impl Job<'_> {
         .map(Ok)
     }
 
-    fn full(&self, method: Method, reason: String) -> Result<Toolchain> {
-        let host = self.host(method)?;
+    fn full(&self, profile: Profile, reason: String) -> Result<Toolchain> {
+        let host = self.host(profile)?;
         let mut workspace = Workspace::open(
             self.cx,
             &host,
-            &self.workspace_name(method)?,
-            options::cmake(method, self.version),
+            &self.workspace_name(profile)?,
+            options::cmake(profile, self.version),
             &self.log,
         )?;
-        self.publish(self.describe(method, reason)?, |prefix| {
-            settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(method), prefix), &workspace)
+        self.publish(self.describe(profile, reason)?, |prefix| {
+            settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(profile), prefix), &workspace)
         })
     }
 
-    fn describe(&self, method: Method, reason: String) -> Result<Build> {
-        Ok(Build {
-            method,
+    fn describe(&self, profile: Profile, reason: String) -> Result<BuildInfo> {
+        Ok(BuildInfo {
+            profile,
             reason,
             base: None,
             tree: self.tree.name.clone(),
             patches: self.tree.patches.clone(),
-            host_compiler: self.compiler(method)?.name(),
-            provides: self.needs(method),
+            host_compiler: self.compiler(profile)?.name(),
+            provides: self.needs(profile),
             from_tree: BTreeSet::new(),
             recompiled: BTreeSet::new(),
             compiles: 0,
@@ -283,8 +225,8 @@ impl Job<'_> {
         })
     }
 
-    fn publish(&self, build: Build, fill: impl FnOnce(&Path) -> Result<Work>) -> Result<Toolchain> {
-        let name = self.toolchain_name(build.method, &build.host_compiler, &build.provides);
+    fn publish(&self, build: BuildInfo, fill: impl FnOnce(&Path) -> Result<Work>) -> Result<Toolchain> {
+        let name = self.toolchain_name(build.profile, &build.host_compiler, &build.provides);
         let folder = self.cx.store.ensure(Kind::Toolchain, &name, |prefix| {
             let how = build.base.as_ref().map_or("from source".into(), |base| format!("as an overlay on {base}"));
             note!("building {} {how}: {}", self.tree.label(), build.reason);
@@ -292,7 +234,8 @@ impl Job<'_> {
             if prefix.join("bin/clang").exists() {
                 files::symlink("clang", &prefix.join("bin/clang++"))?;
             }
-            Record::new(&name, self.version, Made::Built(Box::new(Build { compiles, links, ..build }))).write(prefix)
+            Record::new(&name, self.version, Provenance::Built(Box::new(BuildInfo { compiles, links, ..build })))
+                .write(prefix)
         })?;
         Toolchain::stored(&folder)
     }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::Path;
 
+use crate::base::quote;
+
 /// One `build` statement. Paths are plain; variables are still in Ninja's syntax.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Edge {
@@ -134,7 +136,7 @@ impl Graph {
 
 /// One word of a command, safe from both Ninja and the shell.
 pub fn word(text: impl AsRef<std::ffi::OsStr>) -> String {
-    crate::process::quote(text).replace('$', "$$")
+    quote(text).replace('$', "$$")
 }
 
 fn push_paths(text: &mut String, separator: &str, paths: &[String]) {

@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::toolchain::{Method, Version};
+use crate::base::{Version, format};
+use crate::toolchain::Profile;
 
 pub const TEXT: &str = include_str!("../../recipes/build/profiles.toml");
 
 /// Until August 2024, when main was this release, LLVM counted on libstdc++ for that header. Version 15 stopped that.
 const LAST_WITHOUT_CSTDINT: u32 = 20;
 
-static OPTIONS: LazyLock<Options> =
-    LazyLock::new(|| crate::format::parse(TEXT, "profiles.toml").expect("the profiles are built in"));
+static OPTIONS: LazyLock<Options> = LazyLock::new(|| format::built_in(TEXT));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,11 +26,11 @@ struct Options {
     removed_from_base: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-pub fn cmake(method: Method, version: Option<Version>) -> Vec<String> {
-    let own = match method {
-        Method::Overlay => OPTIONS.overlay.clone(),
-        Method::Full => OPTIONS.full.clone(),
-        Method::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
+pub fn cmake(profile: Profile, version: Option<Version>) -> Vec<String> {
+    let own = match profile {
+        Profile::Overlay => OPTIONS.overlay.clone(),
+        Profile::Auto | Profile::Full => OPTIONS.full.clone(),
+        Profile::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
     };
     let is_old = version.is_some_and(|version| version.major <= LAST_WITHOUT_CSTDINT);
     OPTIONS

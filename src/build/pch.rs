@@ -12,9 +12,7 @@ use super::ninja::{Edge, Graph, word};
 use super::program::flags;
 use super::shadows;
 use super::workspace::{OWN_FOLDER, Workspace};
-use crate::digest;
-use crate::error::Result;
-use crate::store::files;
+use crate::base::{Result, digest, files};
 
 /// A header costs about two plain compilations.
 const FEWEST_FILES: usize = 3;

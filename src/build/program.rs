@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ninja::{Edge, Graph};
-use crate::toolchain::Backend;
+use crate::case::Backend;
 
 /// Indexes into a graph's edges.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::includes::{FileId, Includes};
 use super::ninja::Edge;
-use crate::digest;
+use crate::base::digest;
 
 /// Puts the names of such headers among those that a compilation reads into its command, through a harmless flag.
 pub fn guard(edge: &mut Edge, includes: &mut Includes, reads: &HashSet<FileId>) {

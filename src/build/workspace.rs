@@ -15,13 +15,12 @@ use super::host::Host;
 use super::includes::Includes;
 use super::ninja::Graph;
 use super::{options, program};
-use crate::error::{Error, Result, bad_environment};
-use crate::process::{Exit, Process};
-use crate::progress::{Counter, note};
-use crate::source::{Blob, Listing, Mode, Tree, differences};
-use crate::store::{Kind, Lock, files};
-use crate::toolchain::Method;
-use crate::{Context, digest};
+use crate::base::{
+    Context, Counter, Error, Exit, Kind, Lock, Process, Result, bad_environment, digest, files, note, regex,
+};
+use crate::history::{Blob, Listing, Mode};
+use crate::toolchain::Profile;
+use crate::tree::{Tree, differences};
 
 /// Where warpwatch keeps its own files in the build folder, apart from CMake's.
 pub const OWN_FOLDER: &str = "warpwatch";
@@ -39,13 +38,13 @@ static KILLED: LazyLock<Regex> = LazyLock::new(|| {
         r"FAILED: \[code=(137|143)\]",
         r"ninja: build stopped: interrupted",
     ];
-    Regex::new(&format!("^({})", signs.join("|"))).expect("a constant pattern")
+    regex(&format!("^({})", signs.join("|")))
 });
 
 /// How CMake and LLVM's scripts say that this machine's tools will not do for a tree.
 static UNFIT_HOST: LazyLock<Regex> = LazyLock::new(|| {
     let signs = r"CMake [\d.]+ or higher is required|Compatibility with CMake|Policy CMP\d+ may not be set|Could NOT find |Host compiler |(Host \w+|libstdc\+\+) version (must|should) be";
-    Regex::new(&format!("^  ({signs})")).expect("a constant pattern")
+    regex(&format!("^  ({signs})"))
 });
 
 /// What CMake last ran on.
@@ -77,8 +76,8 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     /// `family` keeps apart trees that have too little in common to share objects.
-    pub fn name(method: Method, family: &str, compiler: &str) -> String {
-        format!("{}-{family}-{}", method.name(), &digest::of(&(options::TEXT, compiler))[..8])
+    pub fn name(profile: Profile, family: &str, compiler: &str) -> String {
+        format!("{profile}-{family}-{}", &digest::of(&(options::TEXT, compiler))[..8])
     }
 
     pub fn open(cx: &'a Context, host: &'a Host, name: &str, options: Vec<String>, log: &Path) -> Result<Self> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use git2::{DiffFormat, DiffOptions, ObjectType, Oid};
 
 use super::Repository;
-use crate::error::Result;
+use crate::base::Result;
 
 pub struct Change {
     pub path: String,

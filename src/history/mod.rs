@@ -1,18 +1,31 @@
 //! Commits, ranges and their files. The user's repository is only read.
 
 mod changes;
-pub mod lives;
 mod paths;
 mod remote;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use git2::{ObjectType, Oid};
+use serde::{Deserialize, Serialize};
 
 pub use self::paths::Touched;
-use crate::Context;
-use crate::error::{Error, Result, bad_environment, bad_input};
-use crate::source::{Blob, Listing, Mode};
+use crate::base::{Context, Error, Result, bad_environment, bad_input};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    File,
+    Executable,
+    Link,
+}
+
+/// A file's git hash and mode.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob(pub String, pub Mode);
+
+pub type Listing = BTreeMap<String, Blob>;
 
 pub struct Repository {
     git: git2::Repository,

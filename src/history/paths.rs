@@ -6,10 +6,7 @@ use std::io::Write;
 use git2::Oid;
 
 use super::Repository;
-use crate::Context;
-use crate::error::Result;
-use crate::progress::Counter;
-use crate::store::Kind;
+use crate::base::{Context, Counter, Kind, Result, digest};
 
 /// A line of the cache is a commit and its paths, each ended by a zero byte, and then one more.
 const CACHE: &str = "paths-1";
@@ -30,7 +27,7 @@ impl Touched {
 
 impl Repository {
     pub fn touched(&self, cx: &Context, line: &[Oid]) -> Result<Touched> {
-        let file = cx.store.ensure(Kind::Cache, CACHE, |_| Ok(()))?.join(crate::digest::of(&self.name));
+        let file = cx.store.ensure(Kind::Cache, CACHE, |_| Ok(()))?.join(digest::of(&self.name));
         let _lock = cx.store.lock(Kind::Cache, CACHE)?;
         let mut cache = fs_err::OpenOptions::new().create(true).append(true).open(&file)?;
         let mut text = String::from_utf8_lossy(&fs_err::read(&file)?).into_owned();

@@ -5,15 +5,10 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use git2::Oid;
-use regex::Regex;
 
-use crate::config::variable;
-use crate::error::{Error, Result, bad_environment};
-use crate::process::{GIT_TOKEN, Process};
-use crate::progress::note;
-use crate::retry::{self, Setback};
-use crate::store::Kind;
-use crate::{Context, digest};
+use crate::base::process::GIT_TOKEN;
+use crate::base::retry::Setback;
+use crate::base::{Context, Error, Kind, Process, Result, bad_environment, digest, note, regex, retry, variable};
 
 pub fn is_url(place: &str) -> bool {
     let like_scp = place.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
@@ -91,7 +86,7 @@ fn over_the_network(folder: &Path, arguments: &[&str], input: &str) -> Result<()
         r"error: (408|429|5\d\d)|HTTP (408|429|5\d\d)|curl (18|28|52|55|56|92) |early EOF|reset by peer|Empty reply",
         r"(?i)Recv header: retry-after:(.*)",
     ]
-    .map(|pattern| Regex::new(pattern).expect("a constant pattern"));
+    .map(regex);
     retry::with_backoff(|| {
         let trace = tempfile::NamedTempFile::new()?;
         let mut git = Process::git(folder).env("GIT_TRACE_CURL", trace.path()).env("GIT_TRACE_CURL_NO_DATA", "1");

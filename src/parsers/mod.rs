@@ -4,14 +4,13 @@
 mod fuzzed;
 mod seeded;
 
-use crate::check::failure::{self, Failure};
-use crate::github::command::Order;
-use crate::github::comment;
-use crate::import::command::Command;
-use crate::import::{Choices, issue, symptom};
-use crate::process::Exit;
-use crate::recipe::{self, lit};
-use crate::toolchain::Tool;
+use crate::base::Exit;
+use crate::bot::command::Order;
+use crate::bot::comment;
+use crate::case::{self, Tool, lit};
+use crate::jobs::import::command::Command;
+use crate::jobs::import::{Choices, issue, symptom};
+use crate::run::failure::{self, Failure};
 
 /// It is read, or refused with its path.
 fn recipe(text: &str) {

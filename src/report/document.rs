@@ -1,4 +1,4 @@
-//! What a command printed as JSON, read back. It is data: another job may have written anything in it.
+//! An answer as it goes from job to job. Read back, it is data: another job may have written anything in it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,19 +6,22 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::SCHEMA;
+use crate::base::{Error, Result, bad_input};
 use crate::bisect::Bisection;
-use crate::check::Cell;
-use crate::cli::SCHEMA;
-use crate::error::{Error, Result, bad_input};
-use crate::patch::verify::Verification;
-use crate::watch::Finding;
+use crate::case::Cell;
+use crate::fix::Verification;
+use crate::jobs::Answer;
+use crate::jobs::generate::Generated;
+use crate::jobs::watch::{Finding, Pass};
+use crate::lab::{Matrix, ToolchainSummary};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Document {
     pub error: Option<String>,
     pub results: Vec<Cell>,
-    pub toolchains: Vec<Column>,
+    pub toolchains: Vec<ToolchainSummary>,
     pub findings: Vec<Finding>,
     pub bisections: Vec<Bisection>,
     pub patches: Vec<Verification>,
@@ -27,14 +30,38 @@ pub struct Document {
     pub diffs: BTreeMap<String, String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Column {
-    pub toolchain: String,
-    #[serde(default)]
-    pub description: String,
-}
-
 impl Document {
+    pub fn of(answer: &Answer) -> Self {
+        match answer {
+            Answer::Watched(pass) => Self::of_pass(pass),
+            Answer::Checked(checked) => Self::of_matrix(&checked.matrix),
+            Answer::OverReleases(found) | Answer::OverCommits(found) => {
+                Self { bisections: vec![found.clone()], ..Self::default() }
+            }
+            Answer::Verified { patches } => Self { patches: patches.clone(), ..Self::default() },
+            Answer::Generated(Generated { search, patches, no_patch }) => Self {
+                bisections: vec![search.clone()],
+                patches: patches.clone(),
+                no_patch: no_patch.map(Into::into),
+                ..Self::default()
+            },
+            _ => Self::default(),
+        }
+    }
+
+    pub(super) fn of_pass(Pass { matrix, findings, bisections, patches, .. }: &Pass) -> Self {
+        Self {
+            findings: findings.clone(),
+            bisections: bisections.clone(),
+            patches: patches.clone(),
+            ..Self::of_matrix(matrix)
+        }
+    }
+
+    fn of_matrix(matrix: &Matrix) -> Self {
+        Self { results: matrix.rows.concat(), toolchains: matrix.summaries(), ..Self::default() }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let text = fs_err::read_to_string(path).map_err(|error| Error::Input(error.to_string()))?;
         let json = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'));
@@ -52,7 +79,7 @@ impl Document {
         }
     }
 
-    pub fn from_json(mut json: Value) -> serde_json::Result<Self> {
+    fn from_json(mut json: Value) -> serde_json::Result<Self> {
         if json.get("outcome").is_some() {
             json["bisections"] = json!([json]);
         }

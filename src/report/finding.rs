@@ -2,9 +2,9 @@
 
 use super::markdown::{block, code, plain, table};
 use super::short;
+use crate::bisect::landings::Landing;
 use crate::bisect::{Bisection, Hint, Outcome, Probe};
-use crate::check::Verdict;
-use crate::history::lives::Life;
+use crate::case::Verdict;
 
 /// A longer range is given by its ends.
 const CANDIDATES_LISTED: usize = 10;
@@ -20,7 +20,7 @@ pub fn describe(found: &Bisection) -> String {
         let text = cell.seen.signature.iter().fold(format!("$ {}", cell.command), |text, it| format!("{text}\n{it}"));
         format!("On {}:\n\n{}", plain(&short(&cell.toolchain)), block(&text))
     });
-    let parts = [Some(answer(found)), lives(found), shown, Some(evidence(found))];
+    let parts = [Some(answer(found)), landings(found), shown, Some(evidence(found))];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
@@ -70,19 +70,19 @@ fn answer(found: &Bisection) -> String {
         .fold(format!("{subject} {verb} in {}.\n\n", plain(&change.to)), |text, line| format!("{text}- {line}\n"))
 }
 
-fn lives(Bisection { lives, culprit, .. }: &Bisection) -> Option<String> {
-    let line = |life: &Life| {
+fn landings(Bisection { landings, culprit, .. }: &Bisection) -> Option<String> {
+    let line = |landing: &Landing| {
         format!(
             "- {} in {}: {}\n",
-            if life.undoes { "Reverted" } else { "Landed" },
-            plain(&short(&life.commit)),
-            code(&life.title)
+            if landing.undoes { "Reverted" } else { "Landed" },
+            plain(&short(&landing.commit)),
+            code(&landing.title)
         )
     };
-    let is_last = Some(&lives.last()?.commit) == culprit.as_ref();
+    let is_last = Some(&landings.last()?.commit) == culprit.as_ref();
     let remark =
         if is_last { "" } else { "\nNo probe shows that the later ones changed the verdict, so check them.\n" };
-    Some(format!("The lives of this change:\n\n{}{remark}", lives.iter().map(line).collect::<String>()))
+    Some(format!("The lives of this change:\n\n{}{remark}", landings.iter().map(line).collect::<String>()))
 }
 
 fn evidence(found: &Bisection) -> String {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::document::Document;
 use super::markdown::{block, code, verification};
 use super::{finding, short};
-use crate::check::Cell;
-use crate::digest;
-use crate::patch::verify::Verification;
-use crate::watch::Finding;
+use crate::base::digest;
+use crate::case::Cell;
+use crate::fix::Verification;
+use crate::jobs::watch::Finding;
 
 const FOOTER: &str = "warpwatch edits this issue when the finding changes, and closes it when it is fixed.\n";
 

@@ -1,11 +1,10 @@
 //! A pass as Markdown, and the pieces of all other Markdown. Whatever a user or a compiler wrote goes in code.
 
-use regex::Regex;
-
 use super::document::Document;
 use super::{findings, news, short, tests};
-use crate::check::Cell;
-use crate::patch::verify::Verification;
+use crate::base::regex;
+use crate::case::Cell;
+use crate::fix::Verification;
 
 const CUT_NOTICE: &str = "This is cut short to fit. The workflow's artifact has all of it.\n\n";
 
@@ -14,7 +13,7 @@ pub fn summary(document: &Document) -> String {
     let describe = |cell: &Cell| {
         format!("- {}\n{}", code(&news(cell)), bullets("  ", cell.seen.signature.iter().chain([&cell.command])))
     };
-    let made = document.toolchains.iter().map(|column| format!("{}: {}", short(&column.toolchain), column.description));
+    let made = document.toolchains.iter().map(|it| format!("{}: {}", short(&it.toolchain), it.description));
     let has_cases = !document.results.is_empty();
     let or = |body: String, if_empty: &str| if body.is_empty() && has_cases { if_empty.into() } else { body };
     let sections = [
@@ -34,8 +33,7 @@ pub fn summary(document: &Document) -> String {
 /// At most so many bytes, and without the backport command: LLVM's release workflow, which every fork has,
 /// obeys it even inside code.
 pub fn for_github(markdown: &str, limit: usize) -> String {
-    let markdown =
-        Regex::new("(?i)(/cherry)-(pick)").expect("a constant pattern").replace_all(markdown, "$1\u{2011}$2");
+    let markdown = regex("(?i)(/cherry)-(pick)").replace_all(markdown, "$1\u{2011}$2");
     if markdown.len() <= limit {
         return markdown.into();
     }
@@ -45,7 +43,7 @@ pub fn for_github(markdown: &str, limit: usize) -> String {
 }
 
 pub(super) fn matrix(document: &Document) -> String {
-    let labels = document.toolchains.iter().map(|column| code(&short(&column.toolchain)));
+    let labels = document.toolchains.iter().map(|it| code(&short(&it.toolchain)));
     let verdict =
         |cell: &Cell| if cell.is_news() { format!("**{}**", cell.seen.verdict) } else { cell.seen.verdict.to_string() };
     let rows = document

@@ -1,17 +1,62 @@
-//! Results, as people read them.
+//! An answer as terminal text, JSON, Markdown, HTML or JUnit.
 
 pub mod document;
-pub mod finding;
+mod finding;
 pub mod issue;
 pub mod markdown;
 pub mod pages;
 pub mod proposal;
 pub mod reply;
-pub mod terminal;
+mod terminal;
 
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use self::document::Document;
+use crate::base::{Result, files};
 use crate::bisect::{Bisection, Transition};
-use crate::check::Cell;
-use crate::patch::comparison::Tests;
+use crate::case::Cell;
+use crate::fix::Tests;
+use crate::jobs::generate::Generated;
+use crate::jobs::watch::Pass;
+use crate::jobs::{Answer, Writer};
+
+/// The `schema` of every JSON document. Fields may be added without a new number.
+const SCHEMA: u32 = 1;
+
+pub const WRITER: Writer = Writer { pass: write_pass, description: proposal::description };
+
+/// What a command has to say, both ways.
+pub struct Output {
+    pub text: String,
+    pub json: Value,
+    pub is_finding: bool,
+}
+
+impl Output {
+    pub fn new(text: String, json: Value) -> Self {
+        Self { text, json, is_finding: false }
+    }
+
+    pub fn of(answer: &Answer) -> Self {
+        let mut json = json!(answer);
+        if let Answer::OverCommits(search) | Answer::Generated(Generated { search, .. }) = answer {
+            json["report"] = json!(search.next.is_empty().then(|| finding::describe(search)));
+        }
+        Self { is_finding: answer.is_finding(), ..Self::new(terminal::answer(answer), json) }
+    }
+}
+
+pub fn with_schema(mut document: Value) -> Value {
+    document["schema"] = json!(SCHEMA);
+    document
+}
+
+fn write_pass(pass: &Pass, out: &Path) -> Result<()> {
+    files::write_json(&out.join("report.json"), &with_schema(json!(pass)))?;
+    files::write_atomically(&out.join("report.md"), markdown::summary(&Document::of_pass(pass)).as_bytes())
+}
 
 /// A label with any commit hash at its start cut short.
 fn short(label: &str) -> String {

@@ -1,21 +1,45 @@
-//! The HTML page and the JUnit file. Their templates escape every value.
+//! `report`: the HTML page, the JUnit file and the summary. The templates escape every value.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use minijinja::{Environment, context};
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::{findings, short, tests};
+use super::{Output, findings, markdown, short, tests};
+use crate::base::{Result, actions, files};
 use crate::bisect::Bisection;
-use crate::check::Cell;
-use crate::error::Result;
-use crate::patch::verify::Verification;
+use crate::case::Cell;
+use crate::fix::Verification;
+use crate::tree::diff::{self, Line};
 
-pub fn html(document: &Document) -> Result<String> {
-    render("report.html", include_str!("templates/report.html"), document)
+#[derive(Args)]
+pub struct Request {
+    /// The --out of `watch`, or a file with the --json of watch, check, bisect, patch verify or patch generate
+    #[arg(value_name = "DIR|FILE", default_value = "warpwatch-out")]
+    pub source: PathBuf,
+    /// Where the files go [default: beside the JSON]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }
 
-pub fn junit(document: &Document) -> Result<String> {
-    render("junit.xml", include_str!("templates/junit.xml"), document)
+pub fn write(request: &Request) -> Result<Output> {
+    let source = if request.source.is_dir() { request.source.join("report.json") } else { request.source.clone() };
+    let document = Document::read(&source)?.with_diffs();
+    let summary = markdown::summary(&document);
+    let [page, junit, text] = ["report.html", "junit.xml", "report.md"]
+        .map(|name| request.out.as_ref().map_or_else(|| source.with_file_name(name), |out| out.join(name)));
+    let [page, junit, text] = [std::path::absolute(page)?, std::path::absolute(junit)?, std::path::absolute(text)?];
+    files::write_atomically(
+        &page,
+        render("report.html", include_str!("templates/report.html"), &document)?.as_bytes(),
+    )?;
+    files::write_atomically(&junit, render("junit.xml", include_str!("templates/junit.xml"), &document)?.as_bytes())?;
+    files::write_atomically(&text, summary.as_bytes())?;
+    actions::add_summary(&markdown::for_github(&summary, actions::SUMMARY_LIMIT))?;
+    let paths = [&page, &junit, &text].map(|path| format!("{}\n", path.display())).concat();
+    Ok(Output::new(paths, json!({ "html": page, "junit": junit, "summary": text })))
 }
 
 fn render(name: &str, template: &str, document: &Document) -> Result<String> {
@@ -28,7 +52,7 @@ fn render(name: &str, template: &str, document: &Document) -> Result<String> {
         let more = json!({
             "finding": patch.is_finding(),
             "tested": patch.tests.as_ref().map(tests),
-            "diff": document.diff(patch).map(|diff| Vec::from_iter(diff.lines().map(|line| (kind_of(line), line)))),
+            "diff": document.diff(patch).map(|diff| classed(diff)),
         });
         with(patch, more)
     };
@@ -63,11 +87,13 @@ fn timeline(search: &Bisection) -> Value {
     with(search, json!({ "probes": Vec::from_iter(bars), "seconds": seconds, "findings": findings(search) }))
 }
 
-fn kind_of(line: &str) -> &'static str {
-    match line {
-        _ if ["+++ ", "--- ", "diff ", "@@ "].iter().any(|start| line.starts_with(start)) || line == "---" => "place",
-        _ if line.starts_with('+') => "added",
-        _ if line.starts_with('-') => "removed",
-        _ => "kept",
-    }
+/// Each line with its class in the page.
+fn classed(text: &str) -> Vec<(&'static str, &str)> {
+    let class = |(kind, _)| match kind {
+        Line::File | Line::Name | Line::Hunk => "place",
+        Line::Added => "added",
+        Line::Removed => "removed",
+        Line::Kept | Line::Other => "kept",
+    };
+    diff::lines(text.as_bytes()).map(class).zip(text.lines()).collect()
 }

@@ -2,8 +2,8 @@
 
 use super::markdown::{block, bullets, cases, code};
 use super::{short, tests};
-use crate::patch::propose::Proposal;
-use crate::patch::verify::{State, Verification};
+use crate::fix::propose::Proposal;
+use crate::fix::{State, Verification};
 
 const TRAILER: &str = "Assisted-by:";
 

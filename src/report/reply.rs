@@ -1,18 +1,17 @@
 //! The reply to a comment.
 
 use super::document::Document;
-use super::markdown::{block, code, matrix, verification};
-use super::{finding, findings, markdown, short};
+use super::markdown::{self, block, code, matrix, verification};
+use super::{finding, findings, short};
 use crate::bisect::Bisection;
-use crate::check::{Cell, Verdict};
-use crate::github::command::USAGE;
+use crate::case::{Cell, Verdict};
 
 pub const WORKING: &str = "Working on it. The result will replace this comment.\n";
 pub const NO_RESULT: &str = "The job ended without a result. The workflow's log says why.\n";
 
-pub fn usage(mistake: Option<&str>) -> String {
+pub fn usage(commands: &str, mistake: Option<&str>) -> String {
     mistake.map_or(String::new(), |mistake| format!("That cannot be done:\n\n{}\n", block(mistake)))
-        + &format!("The commands are:\n\n{}", block(USAGE))
+        + &format!("The commands are:\n\n{}", block(commands))
 }
 
 pub fn result(document: &Document) -> String {

@@ -1,15 +1,107 @@
 //! Plain text, in colour on a terminal.
 
+use std::path::Path;
+
 use console::{Alignment, pad_str, style};
+use indicatif::DecimalBytes;
 
-use super::{findings, news, short, tests};
+use super::{finding, findings, news, short, tests};
+use crate::base::{gc, quote};
 use crate::bisect::Bisection;
-use crate::check::nvidia::{Answer, Comparison};
-use crate::check::{Cell, Matrix, Verdict};
-use crate::patch::port::{Conflict, Outcome};
-use crate::patch::verify::Verification;
+use crate::case::{Cell, Verdict};
+use crate::fix::Verification;
+use crate::jobs::Answer;
+use crate::jobs::check::Checked;
+use crate::jobs::doctor::Item;
+use crate::jobs::generate::Generated;
+use crate::jobs::import::Imported;
+use crate::jobs::patch::{Ported, Proposed};
+use crate::jobs::watch::Pass;
+use crate::lab::Matrix;
+use crate::run::nvidia::{self, Comparison};
+use crate::tree::merge::{Conflict, Outcome};
 
-pub fn matrix(matrix: &Matrix) -> String {
+pub fn answer(answer: &Answer) -> String {
+    let line = |path: &Path| format!("{}\n", path.display());
+    match answer {
+        Answer::Watched(pass) => watched(pass),
+        Answer::Checked(Checked { matrix: cells, nvidia, .. }) => {
+            nvidia.iter().fold(matrix(cells), |text, all| format!("{text}\n{}", comparisons(all)))
+        }
+        Answer::OverReleases(found) => bisection(found),
+        Answer::OverCommits(found) => finding::describe(found),
+        Answer::Probed { probes } => {
+            lines(probes.iter().map(|probe| format!("{} is {}", probe.cell.toolchain, probe.cell.seen.verdict)))
+        }
+        Answer::HandedOut { next } => lines(next.iter().cloned()),
+        Answer::Imported(Imported { results: [cell], out, .. }) => imported(cell, out),
+        Answer::Reduced { path, lines_before, lines_after, .. } => {
+            format!("{lines_before} lines are now {lines_after}, in {}", line(path))
+        }
+        Answer::Judged { .. } => String::new(),
+        Answer::Generated(Generated { search, patches, no_patch }) => {
+            let excuse = lines(no_patch.map(|excuse| format!("No patch is proposed: {excuse}.")));
+            format!("{}\n{}{excuse}", finding::describe(search), verifications(patches))
+        }
+        Answer::Listed { patches } => lines(
+            patches
+                .iter()
+                .map(|it| format!("{} (releases {} to {}): {}", it.name, it.applies[0], it.applies[1], it.summary)),
+        ),
+        Answer::Verified { patches } => verifications(patches),
+        Answer::Ported(Ported { name, to, outcome, .. }) => port(name, to, outcome),
+        Answer::Proposed(Proposed { patches, description, branch, .. }) => {
+            let verdict = match description {
+                Some(path) => {
+                    format!("The description is {}. Read it and the patch before you send them.", path.display())
+                }
+                None => "The patch is verified nowhere, so there is nothing to propose.".into(),
+            };
+            let branch = branch.iter().map(|name| format!("The series is on the new branch {name}."));
+            verifications(patches) + &lines([verdict].into_iter().chain(branch))
+        }
+        Answer::Built { bin: path, .. } | Answer::Added { bin: path, .. } | Answer::Exported { path } => line(path),
+        Answer::InStore { root, entries } => sizes(entries, &format!("in {}", root.display())),
+        Answer::Removed { removed } => sizes(removed, "removed"),
+        Answer::Examined { items } => {
+            lines(items.iter().map(|Item { name, needed_for, present, detail }| match present {
+                true => format!("present  {name:<14}{detail}").trim_end().to_owned(),
+                false => format!("missing  {name:<14}for {needed_for}: {detail}"),
+            }))
+        }
+    }
+}
+
+fn watched(pass: &Pass) -> String {
+    let parts = [
+        matrix(&pass.matrix),
+        lines(pass.bisections.iter().flat_map(findings)),
+        format!("The report is {}\n", pass.out.join("report.md").display()),
+        verifications(&pass.patches),
+        lines(pass.hands_out.then(|| format!("{} search(es) wait for `warpwatch round`", pass.handed_out))),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
+}
+
+fn imported(cell: &Cell, out: &Path) -> String {
+    let headline = match cell.seen.verdict {
+        Verdict::Bad => format!("The bug reproduces with {}.", cell.toolchain),
+        verdict => format!("The bug does not reproduce with {}, where the case is {verdict}.", cell.toolchain),
+    };
+    let details = indented([cell.seen.reason.clone(), cell.seen.signature.clone(), Some(cell.command.clone())]);
+    format!(
+        "{headline}\n{details}The recipe is written. `warpwatch bisect {}` tries it on every release.\n",
+        quote(out)
+    )
+}
+
+fn sizes(entries: &[gc::Entry], total_is: &str) -> String {
+    let row = |bytes: u64, what: &str| format!("{:>10}  {what}", DecimalBytes(bytes).to_string());
+    let rows = entries.iter().map(|entry| row(entry.bytes, &format!("{}/{}", entry.kind.folder(), entry.name)));
+    lines(rows.chain([row(entries.iter().map(|entry| entry.bytes).sum(), total_is)]))
+}
+
+fn matrix(matrix: &Matrix) -> String {
     let heading = ["case".to_owned(), "target".into()]
         .into_iter()
         .chain(matrix.subjects.iter().map(|subject| short(subject.label())));
@@ -28,8 +120,8 @@ pub fn matrix(matrix: &Matrix) -> String {
     text
 }
 
-pub fn bisection(bisection: &Bisection) -> String {
-    let mut text: String = findings(bisection).iter().map(|line| format!("{line}\n")).collect();
+fn bisection(bisection: &Bisection) -> String {
+    let mut text = lines(findings(bisection));
     if bisection.case.is_some() {
         let probes = bisection.probes.iter().map(|probe| {
             vec![format!("  {}", short(&probe.cell.toolchain)), probe.cell.seen.verdict.to_string(), probe.made.clone()]
@@ -42,17 +134,17 @@ pub fn bisection(bisection: &Bisection) -> String {
     text
 }
 
-pub fn changes(bisections: &[Bisection]) -> String {
-    bisections.iter().flat_map(findings).map(|line| line + "\n").collect()
+fn verifications(patches: &[Verification]) -> String {
+    patches.iter().map(verification).collect()
 }
 
-pub fn verification(patch: &Verification) -> String {
-    let path = patch.path.as_ref().map(|path| format!("git am {}", crate::process::quote(path)));
+fn verification(patch: &Verification) -> String {
+    let path = patch.path.as_ref().map(|path| format!("git am {}", quote(path)));
     let lines = [patch.reason.clone(), patch.made.clone(), patch.tests.as_ref().map(tests), path];
     format!("patch {} on {}: {}\n", patch.name, short(&patch.toolchain), patch.state) + &indented(lines)
 }
 
-pub fn port(patch: &str, tree: &str, outcome: &Outcome) -> String {
+fn port(patch: &str, tree: &str, outcome: &Outcome) -> String {
     let place = |Conflict { commit, file, hunk, line }: &Conflict| match hunk.as_ref().zip(*line) {
         Some((hunk, line)) => format!("{file}:{line}: hunk {hunk} of `{commit}`"),
         None => format!("{file}: `{commit}` cannot be merged, since the file is missing or is not text"),
@@ -67,9 +159,9 @@ pub fn port(patch: &str, tree: &str, outcome: &Outcome) -> String {
     format!("patch {patch} on {}: {state}\n", short(tree)) + &indented(lines.into_iter().map(Some))
 }
 
-pub fn comparisons(comparisons: &[Comparison]) -> String {
+fn comparisons(comparisons: &[Comparison]) -> String {
     let word = |accepts| if accepts { "accepts" } else { "rejects" }.to_owned();
-    let answer = |answer: &Option<Answer>| answer.as_ref().map_or(String::new(), |answer| word(answer.accepts));
+    let answer = |answer: &Option<nvidia::Answer>| answer.as_ref().map_or(String::new(), |answer| word(answer.accepts));
     let row = |Comparison { case, toolchain, accepts, nvcc, ptxas }: &Comparison| {
         let differs = nvcc.iter().chain(ptxas).find(|answer| answer.accepts != *accepts);
         let remark = differs.map(|answer| format!("differs: {}", answer.message.as_deref().unwrap_or("no message")));
@@ -82,6 +174,10 @@ pub fn comparisons(comparisons: &[Comparison]) -> String {
 fn details(cell: &Cell) -> String {
     let log = cell.log.as_ref().map(|log| format!("the log is {}", log.display()));
     indented([cell.seen.reason.clone(), cell.seen.signature.clone(), log.or_else(|| Some(cell.command.clone()))])
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 fn indented(lines: impl IntoIterator<Item = Option<String>>) -> String {

@@ -1,12 +1,8 @@
 //! From a spec to a runnable compiler.
 
-mod assets;
-pub mod conda;
-pub mod debian;
-mod download;
-pub mod machine;
-mod mirror;
-mod needs;
+pub mod archive;
+pub mod origins;
+pub mod programs;
 mod record;
 pub mod release;
 mod spec;
@@ -14,16 +10,11 @@ mod spec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use download::{download, use_ring_for_tls};
-pub use mirror::mirrors;
-pub use needs::{Backend, Needs, Tool};
-pub use record::{Build, Made, Method, Record};
-pub use release::Origin;
-pub use spec::{Release, Spec, Version};
-
-use crate::error::{Result, bad_environment};
-use crate::process::Process;
-use crate::store::files;
+pub use self::origins::{debian, machine};
+pub use self::record::{BuildInfo, Profile, Provenance, Record};
+pub use self::spec::Spec;
+use crate::base::{Process, Result, bad_environment, files};
+use crate::case::Tool;
 
 const RECORD_FILE: &str = "toolchain.json";
 

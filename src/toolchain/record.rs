@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Needs, Origin, Version};
-use crate::error::Result;
-use crate::store::files;
+use crate::base::{Result, Version, files};
+use crate::case::Needs;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -15,36 +14,45 @@ pub struct Record {
     /// Equal for two toolchains only when they are the same programs.
     pub id: String,
     pub version: Option<Version>,
-    pub made: Made,
+    #[serde(rename = "made")]
+    pub provenance: Provenance,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Made {
+pub enum Provenance {
     /// The user's own, which may change at any time.
     Path {
         path: PathBuf,
     },
     Release {
-        origin: Origin,
+        origin: String,
         packages: Vec<String>,
     },
-    Built(Box<Build>),
+    Built(Box<BuildInfo>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "kebab-case")]
-pub enum Method {
+#[strum(serialize_all = "kebab-case")]
+pub enum Profile {
+    /// Whichever of the next two has less to compile
+    #[default]
+    Auto,
+    /// Recompile what differs from a release, and link it with the rest of that release
     Overlay,
+    /// Build from source
     Full,
-    /// A full build with assertions.
+    /// Build from source, with assertions
     Asserts,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Build {
-    pub method: Method,
-    /// Why this method was chosen.
+pub struct BuildInfo {
+    /// Never `Auto`.
+    #[serde(rename = "method")]
+    pub profile: Profile,
+    /// Why this profile was chosen.
     pub reason: String,
     /// For an overlay, the release whose objects stand in for the unchanged files.
     pub base: Option<String>,
@@ -65,17 +73,17 @@ pub struct Build {
 impl Record {
     pub const FORMAT: u32 = 1;
 
-    pub fn new(id: &str, version: Option<Version>, made: Made) -> Self {
-        Self { format: Self::FORMAT, id: id.to_owned(), version, made }
+    pub fn new(id: &str, version: Option<Version>, provenance: Provenance) -> Self {
+        Self { format: Self::FORMAT, id: id.to_owned(), version, provenance }
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         files::write_json(&folder.join(super::RECORD_FILE), self)
     }
 
-    pub fn build(&self) -> Option<&Build> {
-        match &self.made {
-            Made::Built(build) => Some(build),
+    pub fn build(&self) -> Option<&BuildInfo> {
+        match &self.provenance {
+            Provenance::Built(build) => Some(build),
             _ => None,
         }
     }
@@ -83,7 +91,7 @@ impl Record {
     /// How many times longer than a release it may take over a case.
     pub fn slowdown(&self) -> u32 {
         match self.build() {
-            Some(build) if build.method != Method::Overlay => 10,
+            Some(build) if build.profile != Profile::Overlay => 10,
             Some(build) if !build.recompiled.is_empty() => 3,
             _ => 1,
         }
@@ -91,40 +99,31 @@ impl Record {
 
     /// False for the user's own compiler, which may well have them.
     pub fn lacks_assertions(&self) -> bool {
-        !matches!(self.made, Made::Path { .. }) && self.build().is_none_or(|build| build.method != Method::Asserts)
+        !matches!(self.provenance, Provenance::Path { .. })
+            && self.build().is_none_or(|build| build.profile != Profile::Asserts)
     }
 
     /// One line for a report.
     pub fn describe(&self) -> String {
-        match &self.made {
-            Made::Path { path } => format!("the compiler at {}", path.display()),
-            Made::Release { origin, .. } => format!("prebuilt, from {origin}"),
-            Made::Built(build) => match (&build.base, build.method) {
+        match &self.provenance {
+            Provenance::Path { path } => format!("the compiler at {}", path.display()),
+            Provenance::Release { origin, .. } => format!("prebuilt, from {origin}"),
+            Provenance::Built(build) => match (&build.base, build.profile) {
                 (Some(base), _) => format!(
                     "overlay on {base}, which keeps its packaging patches outside the {} recompiled file(s)",
                     build.recompiled.len()
                 ),
-                (None, Method::Asserts) => "full build with assertions".into(),
+                (None, Profile::Asserts) => "full build with assertions".into(),
                 (None, _) => "full build".into(),
             },
         }
     }
 }
 
-impl Build {
+impl BuildInfo {
     /// Whether a difference between the two compilers can only come from their trees.
     pub fn is_made_like(&self, other: &Self) -> bool {
-        (self.method, &self.base, &self.host_compiler, &self.provides, &self.from_tree)
-            == (other.method, &other.base, &other.host_compiler, &other.provides, &other.from_tree)
-    }
-}
-
-impl Method {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Overlay => "overlay",
-            Self::Full => "full",
-            Self::Asserts => "asserts",
-        }
+        (self.profile, &self.base, &self.host_compiler, &self.provides, &self.from_tree)
+            == (other.profile, &other.base, &other.host_compiler, &other.provides, &other.from_tree)
     }
 }

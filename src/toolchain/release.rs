@@ -1,17 +1,12 @@
 //! Finds a prebuilt release by asking each origin in turn.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Made, Record, Release, Tool, Toolchain, Version, assets, conda, debian, machine};
-use crate::Context;
-use crate::error::{Error, Result, bad_environment, bad_input};
-use crate::process::Process;
-use crate::progress::note;
-use crate::store::{Kind, files};
+use super::origins::{self, Candidate, Offer, Unpack};
+use super::{Provenance, Record, Toolchain, debian};
+use crate::base::{Context, Error, Kind, Process, Release, Result, bad_environment, bad_input, digest, files, note};
+use crate::case::Tool;
 
 /// Programs worth their disk space, beside the tools themselves: what builds and lit tests run.
 const COMPANIONS: &[&str] = &[
@@ -40,63 +35,6 @@ const COMPANIONS: &[&str] = &[
     "clang-offload-packager",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Origin {
-    Machine,
-    CondaForge,
-    Debian,
-    Llvm,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Machine => "machine",
-            Self::CondaForge => "conda-forge",
-            Self::Debian => "debian",
-            Self::Llvm => "llvm",
-        })
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Package {
-    /// A URL or, for Debian, a path in any mirror.
-    pub address: String,
-    pub sha256: Option<String>,
-}
-
-impl Package {
-    pub fn file_name(&self) -> &str {
-        self.address.rsplit('/').next().unwrap_or(&self.address)
-    }
-}
-
-/// What an origin would supply, known before anything large is fetched.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Offer {
-    pub origin: Origin,
-    pub version: Version,
-    pub tools: BTreeSet<Tool>,
-    pub packages: Vec<Package>,
-}
-
-enum Candidate {
-    Present(Toolchain),
-    Offered(Offer),
-}
-
-impl Candidate {
-    fn covered(&self, needed: &BTreeSet<Tool>) -> usize {
-        let has = |tool: &&Tool| match self {
-            Self::Present(toolchain) => toolchain.tools.contains_key(tool),
-            Self::Offered(offer) => offer.tools.contains(tool),
-        };
-        needed.iter().filter(has).count()
-    }
-}
-
 /// The release from the first origin that has every needed tool, or else from the one with the most.
 pub fn get(cx: &Context, wanted: Release, needed: &BTreeSet<Tool>) -> Result<Toolchain> {
     let mut partial: Vec<Candidate> = Vec::new();
@@ -104,7 +42,7 @@ pub fn get(cx: &Context, wanted: Release, needed: &BTreeSet<Tool>) -> Result<Too
     let (mut known_absent, mut exists) = (false, false);
     let take = |candidate, failures: &mut Vec<String>| match candidate {
         Candidate::Present(toolchain) => Ok(Some(toolchain)),
-        Candidate::Offered(offer) => match install(cx, &offer) {
+        Candidate::Offered(offer, unpack) => match install(cx, &offer, unpack) {
             Err(Error::Environment(cause)) => {
                 failures.push(format!("{}: {cause}", offer.origin));
                 Ok(None)
@@ -112,12 +50,11 @@ pub fn get(cx: &Context, wanted: Release, needed: &BTreeSet<Tool>) -> Result<Too
             other => other.map(Some),
         },
     };
-    for &origin in &cx.config.origins {
-        // LLVM's own archives are a gigabyte or two: too much for the sake of a second tool.
-        if origin == Origin::Llvm && partial.iter().any(|candidate| candidate.covered(needed) > 0) {
+    for origin in origins::configured(&cx.config)? {
+        if origin.is_large && partial.iter().any(|candidate| candidate.covered(needed) > 0) {
             continue;
         }
-        match ask(cx, origin, wanted) {
+        match (origin.ask)(cx, wanted) {
             Ok(Some(candidate)) if candidate.covered(needed) < needed.len() => partial.push(candidate),
             Ok(Some(candidate)) => {
                 exists = true;
@@ -125,8 +62,8 @@ pub fn get(cx: &Context, wanted: Release, needed: &BTreeSet<Tool>) -> Result<Too
                     return Ok(toolchain);
                 }
             }
-            Ok(None) => known_absent |= matches!(origin, Origin::CondaForge | Origin::Llvm),
-            Err(Error::Environment(cause)) => failures.push(format!("{origin}: {cause}")),
+            Ok(None) => known_absent |= origin.has_them_all,
+            Err(Error::Environment(cause)) => failures.push(format!("{}: {cause}", origin.name)),
             Err(error) => return Err(error),
         }
     }
@@ -150,50 +87,13 @@ pub fn get(cx: &Context, wanted: Release, needed: &BTreeSet<Tool>) -> Result<Too
     )
 }
 
-fn ask(cx: &Context, origin: Origin, wanted: Release) -> Result<Option<Candidate>> {
-    let offer = match origin {
-        Origin::Machine => return Ok(machine::find(wanted).map(Candidate::Present)),
-        Origin::Debian => debian::offer(wanted),
-        Origin::CondaForge => remembered(cx, origin, wanted, || conda::offer(cx, wanted))?,
-        Origin::Llvm => remembered(cx, origin, wanted, || assets::offer(wanted))?,
-    };
-    Ok(offer.map(Candidate::Offered))
-}
-
-/// Asks an origin at most once a week, and makes do with its last answer when it cannot be reached.
-fn remembered(
-    cx: &Context,
-    origin: Origin,
-    wanted: Release,
-    ask: impl FnOnce() -> Result<Option<Offer>>,
-) -> Result<Option<Offer>> {
-    let place = crate::digest::of(&cx.config.conda_channel);
-    let path = cx.store.record("offers", &format!("{origin}-{wanted}-{place}.json"));
-    let last: Option<Option<Offer>> = files::read_json(&path)?;
-    let days = if matches!(last, Some(Some(_))) { 7 } else { 1 };
-    if conda::is_younger_than_days(&path, days) {
-        return Ok(last.flatten());
-    }
-    match (ask(), last) {
-        (Ok(offer), _) => files::write_json(&path, &offer).map(|()| offer),
-        (Err(Error::Environment(_)), Some(offer)) => Ok(offer),
-        (Err(error), _) => Err(error),
-    }
-}
-
-pub fn install(cx: &Context, offer: &Offer) -> Result<Toolchain> {
+pub fn install(cx: &Context, offer: &Offer, unpack: Unpack) -> Result<Toolchain> {
     let checksums: Vec<_> = offer.packages.iter().map(|package| (package.file_name(), &package.sha256)).collect();
     let name = format!("{}-{}", offer.origin, offer.version);
     let folder = cx.store.ensure(Kind::Release, &name, |folder| {
         note!("fetching LLVM {} from {}", offer.version, offer.origin);
         let wanted = |path: &Path| is_worth_keeping(path, offer.version.major);
-        match offer.origin {
-            Origin::Debian => {
-                debian::unpack_compiler(cx, offer, folder, &cx.store.hold(Kind::Release, &name)?, &wanted)?
-            }
-            Origin::CondaForge => conda::unpack(cx, &offer.packages, folder, &wanted)?,
-            Origin::Llvm | Origin::Machine => assets::unpack(cx, &offer.packages, folder, &wanted)?,
-        }
+        unpack(cx, offer, [folder, &cx.store.hold(Kind::Release, &name)?], &wanted)?;
         let bin = folder.join("bin");
         for name in program_names() {
             let numbered = format!("{name}-{}", offer.version.major);
@@ -209,8 +109,9 @@ pub fn install(cx: &Context, offer: &Offer) -> Result<Toolchain> {
             bad_environment!("its clang does not run on this host ({error})");
         }
         let packages = offer.packages.iter().map(|package| package.file_name().to_owned()).collect();
-        let id = format!("{name}-{}", crate::digest::of(&checksums));
-        Record::new(&id, Some(offer.version), Made::Release { origin: offer.origin, packages }).write(folder)
+        let id = format!("{name}-{}", digest::of(&checksums));
+        Record::new(&id, Some(offer.version), Provenance::Release { origin: offer.origin.clone(), packages })
+            .write(folder)
     })?;
     Toolchain::stored(&folder)
 }

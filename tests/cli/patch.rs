@@ -26,8 +26,11 @@ pub fn expecting(word: &str) -> String {
 
 /// A tree with the bug, and one upstream test, which holds the compiler to its table.
 pub fn buggy() -> Miniature {
-    let repo = Miniature::inside(Sandbox::new());
-    repo.json(0, "build 22.1.8 --profile overlay");
+    with_the_bug(Miniature::inside(Sandbox::new()))
+}
+
+pub fn with_the_bug(repo: Miniature) -> Miniature {
+    Sandbox::new().json(0, "build 22.1.8 --profile overlay");
     repo.add_recipe();
     repo.write("repo/llvm/utils/README", "");
     let lit = shared_store().join("sources/22.1.8/tree/llvm/utils/lit");

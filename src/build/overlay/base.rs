@@ -6,15 +6,12 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::diagnostics::{self, APPENDED};
-use crate::Context;
+use crate::base::{Context, Kind, Result, Version, files, note};
 use crate::build::includes::DERIVED;
 use crate::build::ninja::Graph;
 use crate::build::workspace::Workspace;
-use crate::error::Result;
-use crate::progress::note;
-use crate::source::Listing;
-use crate::store::{Kind, files};
-use crate::toolchain::{Version, debian};
+use crate::history::Listing;
+use crate::toolchain::debian;
 
 pub struct Base {
     folder: PathBuf,

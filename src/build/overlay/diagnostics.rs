@@ -8,10 +8,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Base;
+use crate::base::{Result, files};
 use crate::build::includes::{DERIVED, Directives};
 use crate::build::workspace::{OWN_FOLDER, Workspace};
-use crate::error::Result;
-use crate::store::files;
 
 /// Follows a table's name among the files that come from the tree, so that such a build is not taken to be
 /// made like one that has the table in TableGen's order.

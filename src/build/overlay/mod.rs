@@ -18,11 +18,11 @@ use super::link::{self, Extras};
 use super::ninja::word;
 use super::workspace::{Work, Workspace};
 use super::{options, pch, shadows};
-use crate::Context;
-use crate::error::Result;
-use crate::source::{Listing, Tree, differences, reach};
-use crate::store::files;
-use crate::toolchain::{Method, Needs, Release, Toolchain, Version};
+use crate::base::{Context, Release, Result, Version, files};
+use crate::case::Needs;
+use crate::history::Listing;
+use crate::toolchain::{Profile, Toolchain};
+use crate::tree::{Tree, differences, reach};
 
 pub struct Overlay<'a> {
     pub tree: &'a Tree,
@@ -66,7 +66,7 @@ impl<'a> Overlay<'a> {
             ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
             ("CLANG_TABLEGEN", "clang-tblgen"),
         ];
-        options::cmake(Method::Overlay, None)
+        options::cmake(Profile::Overlay, None)
             .into_iter()
             .chain(generators.map(|(option, name)| generator(option, name)))
             .collect()

@@ -7,15 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::Overlay;
 use super::base::Base;
 use super::diagnostics::{self, APPENDED};
+use crate::base::{Result, digest, files};
 use crate::build::includes::{DERIVED, FileId, Includes};
 use crate::build::link::omitted_backends;
 use crate::build::ninja::Graph;
 use crate::build::program::{Program, belongs_to, flags};
 use crate::build::workspace::Workspace;
-use crate::digest;
-use crate::error::Result;
-use crate::store::files;
-use crate::toolchain::{Backend, Tool};
+use crate::case::{Backend, Tool};
 
 pub const RESOURCE_FOLDER: &str = "lib/clang/";
 

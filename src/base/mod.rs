@@ -1,0 +1,37 @@
+//! What every other module stands on: errors, settings, processes, the network and the store.
+
+pub mod actions;
+mod catalog;
+pub mod config;
+pub mod digest;
+mod download;
+mod error;
+pub mod format;
+pub mod github;
+pub mod process;
+pub mod progress;
+pub mod retry;
+mod store;
+mod version;
+
+pub use self::catalog::{PATCHES, RECIPES};
+pub use self::config::{Config, variable};
+pub use self::download::{download, use_ring_for_tls};
+pub use self::error::{Error, Result};
+pub(crate) use self::error::{bad_environment, bad_input};
+pub use self::process::{Exit, Finished, Limits, Process, quote};
+pub use self::progress::Counter;
+pub(crate) use self::progress::note;
+pub use self::store::{Kind, Lock, Store, files, gc};
+pub use self::version::{Release, Version};
+
+/// What every part needs: the settings and the store.
+pub struct Context {
+    pub config: Config,
+    pub store: Store,
+}
+
+/// Compiles a pattern that the program itself holds.
+pub fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a constant pattern")
+}

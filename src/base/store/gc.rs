@@ -1,0 +1,126 @@
+//! Measures the store, and removes its least recently used entries.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use fs_err as fs;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::lock_file;
+use crate::base::{Kind, Result, Store};
+
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    pub kind: Kind,
+    pub name: String,
+    /// A file that several entries share counts for the most recently used of them.
+    pub bytes: u64,
+    /// Seconds since 1970.
+    pub last_used: u64,
+}
+
+/// Every entry, the most recently used first.
+pub fn list(store: &Store) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for &kind in Kind::VARIANTS {
+        for name in store.names(kind) {
+            let used = std::fs::metadata(store.lock_path(kind, &name, "use")).and_then(|lock| lock.modified());
+            entries.push((used.unwrap_or(UNIX_EPOCH), kind, name));
+        }
+    }
+    entries.sort_by_key(|(used, ..)| std::cmp::Reverse(*used));
+    let mut counted = HashSet::new();
+    entries
+        .into_iter()
+        .map(|(used, kind, name)| Entry {
+            bytes: size(&store.folder(kind).join(&name), &mut counted),
+            last_used: used.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()),
+            kind,
+            name,
+        })
+        .collect()
+}
+
+/// Removes entries until the store fits the limit, and gives those removed. Entries in use stay.
+pub fn collect(store: &Store, limit_bytes: u64) -> Result<Vec<Entry>> {
+    clear_abandoned_scratch(store)?;
+    let entries = list(store);
+    let mut total: u64 = entries.iter().map(|entry| entry.bytes).sum();
+    let mut removed = Vec::new();
+    for entry in entries.into_iter().rev() {
+        if total <= limit_bytes {
+            break;
+        }
+        let lock = lock_file(&store.lock_path(entry.kind, &entry.name, "use"))?;
+        let path = store.folder(entry.kind).join(&entry.name);
+        if lock.try_lock().is_ok() && path.exists() {
+            // Renamed first, so that an interrupted removal leaves no half of an entry.
+            let bin = store.scratch()?;
+            fs::rename(path, bin.path().join("entry"))?;
+            total -= entry.bytes;
+            removed.push(entry);
+        }
+    }
+    Ok(removed)
+}
+
+/// Removes what killed runs left behind.
+pub fn clear_abandoned_scratch(store: &Store) -> Result<()> {
+    let making = lock_file(&store.root.join("locks/scratch"))?;
+    making.lock()?;
+    for entry in fs::read_dir(store.root.join("scratch"))? {
+        let path = entry?.path();
+        let abandoned = File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok());
+        if abandoned && entry_is_ours(&path) {
+            fs::remove_dir_all(path)?;
+        }
+    }
+    Ok(())
+}
+
+fn entry_is_ours(path: &Path) -> bool {
+    path.is_dir() && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("run-"))
+}
+
+fn size(folder: &Path, counted: &mut HashSet<u64>) -> u64 {
+    let files =
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.path().symlink_metadata().ok());
+    files.filter(|file| counted.insert(file.ino())).map(|file| file.blocks() * 512).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(store: &Store, name: &str) {
+        store.ensure(Kind::Toolchain, name, |folder| Ok(fs::write(folder.join("clang"), vec![1; 100_000])?)).unwrap();
+    }
+
+    #[test]
+    fn the_oldest_entry_that_is_not_in_use_goes_first() {
+        let home = tempfile::tempdir().unwrap();
+        let busy = Store::at(home.path()).unwrap();
+        add(&busy, "oldest");
+        for name in ["older", "newest"] {
+            add(&Store::at(home.path()).unwrap(), name);
+        }
+        let store = Store::at(home.path()).unwrap();
+        let removed = collect(&store, 250_000).unwrap();
+        assert_eq!(removed.iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["older"]);
+        assert_eq!(store.names(Kind::Toolchain), ["newest", "oldest"]);
+    }
+
+    #[test]
+    fn only_abandoned_scratch_is_cleared() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::at(home.path()).unwrap();
+        let (live, dead) = (store.scratch().unwrap(), home.path().join("scratch/run-killed"));
+        fs::create_dir(&dead).unwrap();
+        clear_abandoned_scratch(&store).unwrap();
+        assert!(live.path().exists() && !dead.exists());
+    }
+}

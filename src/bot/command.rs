@@ -1,0 +1,237 @@
+//! What a comment may ask for, and the request that does it. Nothing else of a comment reaches a job.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use clap::{Parser, ValueEnum};
+use serde::Deserialize;
+
+use super::comment::{Comment, PREFIX};
+use super::{is_hash, is_name};
+use crate::base::{Release, Result, bad_input, files, format, regex};
+use crate::case::Question;
+use crate::case::loose::extension_of;
+use crate::jobs::patch::{self, Trial, Verify};
+use crate::jobs::{Request, Toolchains, bisect, check, generate};
+use crate::lab::Sources;
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| format::built_in(include_str!("../../recipes/build/comments.toml")));
+
+pub const USAGE: &str = "\
+/warpwatch check [RECIPE[/CASE]]... [-t RELEASE]... [--target TARGET]
+/warpwatch bisect RECIPE[/CASE] [--good REV] [--bad REV] [--target TARGET]
+/warpwatch patch RECIPE[/CASE] [--good REV] [--bad REV]    make a revert or a backport
+/warpwatch patch PATCH                                     verify a patch
+/warpwatch help
+
+In place of a recipe, add a fenced block marked cuda, hip, c, cpp, opencl, llvm or mir, and:
+    --bad-if COND [--matching REGEX] [--tool TOOL] [--timeout SECS] -- FLAGS
+On a pull request, --head HASH names the commit that you have read.";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Verb {
+    Check,
+    Bisect,
+    Patch,
+    Help,
+}
+
+#[derive(Parser)]
+#[command(name = PREFIX, no_binary_name = true, disable_help_flag = true)]
+pub struct Order {
+    pub verb: Verb,
+    subjects: Vec<String>,
+    #[arg(short = 't', long = "toolchain")]
+    releases: Vec<String>,
+    #[arg(long)]
+    good: Option<String>,
+    #[arg(long)]
+    bad: Option<String>,
+    #[arg(long)]
+    pub head: Option<String>,
+    #[command(flatten)]
+    question: Question,
+    /// The file's extension and its text.
+    #[arg(skip)]
+    reproducer: Option<(String, String)>,
+}
+
+/// The commits that a command is about, unless it names others.
+pub struct Scope {
+    pub repo: String,
+    pub base: Option<String>,
+    pub head: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Rules {
+    flags: Vec<String>,
+    with_a_value: Vec<String>,
+    never: crate::case::Pattern,
+}
+
+impl Order {
+    pub fn parse(Comment { commands, blocks }: Comment) -> Result<Self> {
+        let [command] = &commands[..] else { bad_input!("a comment gives one command, and this has several") };
+        let Some(words) = shlex::split(command) else { bad_input!("a quotation mark is not closed") };
+        let mut order = Self::try_parse_from(words)?;
+        let file = |(language, text): (String, String)| Some((extension_of(&language)?, text));
+        let mut sources = Vec::from_iter(blocks.into_iter().filter_map(file));
+        match (&order.question.bad_if, sources.len()) {
+            (Some(_), 1) => order.reproducer = sources.pop(),
+            (Some(_), _) => bad_input!("--bad-if needs exactly one fenced block that is marked with a source language"),
+            (None, 1..) if order.subjects.is_empty() && order.verb != Verb::Help => {
+                bad_input!("say what the bug of that block looks like, with --bad-if")
+            }
+            (None, _) => {}
+        }
+        order.check(&RULES).map(|()| order)
+    }
+
+    fn check(&self, rules: &Rules) -> Result<()> {
+        let is_subject = |name: &&String| name.split('/').count() <= 2 && name.split('/').all(is_name);
+        if let Some(subject) = self.subjects.iter().find(|name| !is_subject(name) || self.reproducer.is_some()) {
+            bad_input!("`{subject}` cannot be named here; name a recipe, or give a block and --bad-if");
+        }
+        let is_release = |text: &&String| text.splitn(2, "..").all(|end| Release::parse(end).is_some());
+        if let Some(name) = self.releases.iter().find(|name| !is_release(name)) {
+            bad_input!("-t takes a release or a range of them here, and not `{name}`");
+        }
+        if self.head.as_ref().is_some_and(|head| !is_hash(head)) {
+            bad_input!("--head takes all 40 digits of a commit's hash");
+        }
+        if self.verb == Verb::Check && (self.good.is_some() || self.bad.is_some()) {
+            bad_input!("--good and --bad belong to bisect and patch");
+        }
+        let any_of = |patterns: &[String]| regex(&format!("^(?:{})$", patterns.join("|")));
+        let (alone, paired, mut flags) =
+            (any_of(&rules.flags), any_of(&rules.with_a_value), self.question.flags.iter());
+        while let Some(flag) = flags.next() {
+            let is_allowed = alone.is_match(flag) && !rules.never.is_match(flag);
+            if !is_allowed && !flags.next().is_some_and(|value| paired.is_match(&format!("{flag} {value}"))) {
+                bad_input!("`{flag}` is not among the flags that a comment may give; put the case in a recipe");
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it reads any commit.
+    pub fn needs_scope(&self) -> bool {
+        let ends = Vec::from_iter(self.good.iter().chain(&self.bad));
+        self.releases.is_empty() && (ends.is_empty() || ends.iter().any(|end| Release::parse(end).is_none()))
+    }
+
+    /// Writes any reproducer into the folder.
+    pub fn request(self, scope: Option<Scope>, folder: &Path, is_patch: impl Fn(&str) -> bool) -> Result<Request> {
+        let Self { verb, mut subjects, releases, good, bad, question, reproducer, .. } = self;
+        let verifies =
+            verb == Verb::Patch && matches!(&subjects[..], [name] if is_patch(name)) && good.is_none() && bad.is_none();
+        if let Some((extension, text)) = reproducer {
+            let file = folder.join(format!("input.{extension}"));
+            files::write_atomically(&file, text.as_bytes())?;
+            subjects.push(file.display().to_string());
+        }
+        let revision = |name: String| format!("git:{}", name.trim_start_matches("git:"));
+        let sources = Sources { repo: scope.as_ref().map(|scope| scope.repo.clone()), ..Sources::default() };
+        if verb == Verb::Check || verifies {
+            let commits = |Scope { base, head, .. }| base.filter(|_| !verifies).into_iter().chain([head]).map(revision);
+            let toolchains = Toolchains { names: scope.map_or(releases, |scope| commits(scope).collect()) };
+            if verb == Verb::Check {
+                return Ok(Request::Check(check::Request {
+                    subjects,
+                    toolchains,
+                    sources,
+                    question,
+                    ..Default::default()
+                }));
+            } else if !question.targets.is_empty()
+                || question.tool.is_some()
+                || question.matching.is_some()
+                || question.timeout.is_some()
+                || !question.flags.is_empty()
+            {
+                bad_input!("a patch is verified on its own recipe, so it takes only -t and --head");
+            }
+            let trial = Trial { toolchains, sources, whole_suites: false };
+            return Ok(Request::Patch(patch::Request::Verify(Verify {
+                patches: subjects,
+                trial,
+                ..Verify::default()
+            })));
+        }
+        let (Ok([subject]), [] | [_]) = (<[String; 1]>::try_from(subjects), &releases[..]) else {
+            bad_input!("a search is for one recipe, case or block, over one range");
+        };
+        let (good, bad) = match scope {
+            Some(Scope { base, head, .. }) => (good.or(base).map(revision), Some(revision(bad.unwrap_or(head)))),
+            None if !releases.is_empty() && (good.is_some() || bad.is_some()) => {
+                bad_input!("give -t or the ends, and not both")
+            }
+            None => (good, bad),
+        };
+        let bisect = bisect::Request {
+            subject,
+            good,
+            bad,
+            range: releases.into_iter().next(),
+            sources,
+            question,
+            ..Default::default()
+        };
+        Ok(match verb {
+            Verb::Patch => Request::Patch(patch::Request::Generate(Box::new(generate::Request {
+                to: None,
+                out: generate::OUT.into(),
+                bisect,
+            }))),
+            _ => Request::Bisect(bisect),
+        })
+    }
+}
+
+#[test]
+fn a_comment_loads_no_plugin_runs_no_program_and_names_no_file() {
+    let accepts = |line: &str| {
+        Order::parse(Comment { commands: vec![line.into()], blocks: vec![("cuda".into(), String::new())] }).is_ok()
+    };
+    let with_flags = |flags: &str| accepts(&format!("check --bad-if crash -- {flags}"));
+    for flags in [
+        "-x cuda --cuda-device-only -nogpuinc --offload-arch=sm_70 -O2 -S -emit-llvm -std=c++20 -DN=1 -Wno-unused",
+        "-mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a:xnack+ -mattr=+a,-b -global-isel -passes='function(sroa),default<O2>'",
+        "-mtriple=amdgpu9.0a-amd-amdhsa -triple amdgpu12.50",
+        "-cc1 -triple nvptx64 -fcuda-is-device -mllvm -global-isel",
+    ] {
+        assert!(with_flags(flags), "{flags}");
+    }
+    for flags in [
+        "-fplugin=x.so",
+        "-fpass-plugin=x.so",
+        "-Xclang -load",
+        "-load-pass-plugin=x.so",
+        "-mllvm -load=x.so",
+        "-B.",
+        "-fuse-ld=sh",
+        "-Wl,-x",
+        "-Wp,-MD",
+        "--offload-arch=native",
+        "--offload-arch=sm_70,native",
+        "-passes=sroa,view-cfg",
+        "--config=x",
+        "@file",
+        "-x @file",
+        "other.c",
+        "-include x",
+        "-I.",
+        "-passes='memprof-use<profile-filename=x>'",
+        "'-S\n-B.'",
+        "-x",
+    ] {
+        assert!(!with_flags(flags), "{flags}");
+    }
+    for line in
+        ["check ../x", "check /x", "check -t ./clang", "check --patch x", "bisect a --script x", "check --repo x"]
+    {
+        assert!(!accepts(line), "{line}");
+    }
+}

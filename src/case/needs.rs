@@ -1,0 +1,102 @@
+//! The programs and back ends that a job asks of a toolchain.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tool {
+    Clang,
+    Llc,
+    Opt,
+    LlvmAr,
+    #[serde(rename = "ld.lld")]
+    #[value(name = "ld.lld")]
+    #[strum(serialize = "ld.lld")]
+    Lld,
+    ClangNvlinkWrapper,
+}
+
+impl Tool {
+    pub const ALL: [Self; 6] = [Self::Clang, Self::Llc, Self::Opt, Self::LlvmAr, Self::Lld, Self::ClangNvlinkWrapper];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+
+    /// The file that the tool's name is a link to, which is also its CMake target.
+    pub fn program(self) -> &'static str {
+        if self == Self::Lld { "lld" } else { self.name() }
+    }
+
+    /// The top-level folder of llvm-project that holds it.
+    pub fn project(self) -> &'static str {
+        match self {
+            Self::Clang | Self::ClangNvlinkWrapper => "clang",
+            Self::Llc | Self::Opt | Self::LlvmAr => "llvm",
+            Self::Lld => "lld",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Backend {
+    Nvptx,
+    Amdgpu,
+    /// The host side of CUDA, HIP and OpenMP.
+    X86,
+}
+
+impl Backend {
+    pub const ALL: [Self; 3] = [Self::Nvptx, Self::Amdgpu, Self::X86];
+    pub const GPUS: [Self; 2] = [Self::Nvptx, Self::Amdgpu];
+
+    /// Its folder in `llvm/lib/Target`.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Needs {
+    pub tools: BTreeSet<Tool>,
+    pub backends: BTreeSet<Backend>,
+}
+
+impl Needs {
+    pub fn new(tools: impl IntoIterator<Item = Tool>, backends: impl IntoIterator<Item = Backend>) -> Self {
+        Self { tools: tools.into_iter().collect(), backends: backends.into_iter().collect() }
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.tools.extend(other.tools);
+        self.backends.extend(other.backends);
+        self
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self.tools.is_superset(&other.tools) && self.backends.is_superset(&other.backends)
+    }
+}

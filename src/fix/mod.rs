@@ -1,0 +1,90 @@
+//! From a problem to patches that work: generators offer candidates, and one judge decides.
+
+mod branch;
+pub mod commits;
+mod comparison;
+mod generators;
+mod judge;
+mod lit_test;
+pub mod propose;
+mod subset;
+mod suites;
+mod trial;
+mod verification;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use git2::Oid;
+
+pub use self::branch::NewBranch;
+pub use self::comparison::Tests;
+pub use self::generators::revert::PART;
+pub use self::generators::series::{Breadth, is_already_fixed};
+pub use self::judge::Judge;
+pub use self::verification::{State, Verification};
+use crate::base::Result;
+use crate::case::Case;
+use crate::history::Repository;
+use crate::lab::Lab;
+use crate::tree::merge::Conflict;
+use crate::tree::{Patch, Tree};
+
+/// A tree with a bug, and what is known that could fix it.
+pub struct Problem<'a> {
+    pub lab: &'a Lab<'a>,
+    pub tree: Tree,
+    /// None of them may be lost. Where a commit is the lead, the first is the one to cure.
+    cases: Vec<Case>,
+    lead: Lead<'a>,
+}
+
+pub enum Lead<'a> {
+    /// The commit that broke the case.
+    Culprit(Oid),
+    /// The commit that fixed it elsewhere, and where that history and the tree's part.
+    Fix { commit: Oid, parted: Oid },
+    /// Somebody's patches, to be applied together. Those that do not fit are merged from the tree `written_on`.
+    Series { patches: &'a [Patch], breadth: Breadth, written_on: Option<Tree> },
+}
+
+/// What a generator offers to the judge.
+struct Candidate {
+    name: String,
+    summary: String,
+    /// Each with the names of the cases that it claims to cure.
+    patches: Vec<(Patch, BTreeSet<String>)>,
+    /// Upstream's tests that it must not lose, each with any pattern that narrows it.
+    suites: BTreeMap<String, Option<String>>,
+    /// For a generated patch, the test that was made from the reproducer.
+    proof: Option<String>,
+}
+
+/// Why there is nothing worth judging.
+enum Refusal {
+    Conflicts(Vec<Conflict>),
+    DoesNotBuild(String),
+    Other(String),
+}
+
+impl<'a> Problem<'a> {
+    /// Of the `others`, those that the case's compiler can run must lose nothing.
+    pub fn of_case(lab: &'a Lab, tree: Tree, case: &Case, others: &[Case], lead: Lead<'a>) -> Self {
+        let others = others.iter().filter(|other| other.name != case.name && case.needs.covers(&other.needs));
+        Self { lab, tree, cases: [case].into_iter().chain(others).cloned().collect(), lead }
+    }
+
+    /// Every generator's candidates, judged. The verified ones come first, and of those the smallest.
+    pub fn solve(&self, judge: &Judge) -> Result<Vec<Verification>> {
+        let mut results = Vec::new();
+        for generate in generators::ALL {
+            results.extend(generate(self, judge)?);
+        }
+        results.sort_by_key(|result| result.state != State::Verified);
+        Ok(results)
+    }
+
+    fn repository(&self) -> &Rc<Repository> {
+        self.lab.repository.as_ref().expect("a commit is of a repository")
+    }
+}

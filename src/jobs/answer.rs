@@ -1,0 +1,65 @@
+//! What a job gives back. Its JSON is that of the command.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::check::Checked;
+use super::doctor::Item;
+use super::generate::Generated;
+use super::import::Imported;
+use super::patch::{Listed, Ported, Proposed};
+use super::watch::Pass;
+use crate::base::{Version, gc};
+use crate::bisect::{Bisection, Outcome, Probe};
+use crate::fix::Verification;
+use crate::toolchain::Provenance;
+use crate::tree::merge;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Watched(Pass),
+    Checked(Checked),
+    OverReleases(Bisection),
+    OverCommits(Bisection),
+    Probed { probes: Vec<Probe> },
+    HandedOut { next: Vec<String> },
+    Imported(Imported),
+    Reduced { path: PathBuf, lines_before: usize, lines_after: usize, signature: Option<String> },
+    Judged { keeps_the_bug: bool },
+    Generated(Generated),
+    Listed { patches: Vec<Listed> },
+    Verified { patches: Vec<Verification> },
+    Ported(Ported),
+    Proposed(Proposed),
+    Built { toolchain: String, bin: PathBuf, id: String, version: Option<Version>, made: Provenance },
+    InStore { root: PathBuf, entries: Vec<gc::Entry> },
+    Removed { removed: Vec<gc::Entry> },
+    Exported { path: PathBuf },
+    Added { id: String, bin: PathBuf },
+    Examined { items: Vec<Item> },
+}
+
+impl Answer {
+    /// Whether it holds something unexpected, which the exit code is to show.
+    pub fn is_finding(&self) -> bool {
+        let any = |patches: &[Verification]| patches.iter().any(Verification::is_finding);
+        match self {
+            Self::Watched(pass) => pass.matrix.has_finding() || !pass.findings.is_empty() || any(&pass.patches),
+            Self::Checked(checked) => checked.patch_does_not_build || checked.matrix.has_finding(),
+            Self::OverReleases(found) | Self::OverCommits(found) => {
+                found.outcome != Outcome::Found && found.next.is_empty()
+            }
+            Self::Imported(Imported { reproduces: is_expected, .. }) | Self::Judged { keeps_the_bug: is_expected } => {
+                !is_expected
+            }
+            Self::Generated(Generated { no_patch, .. }) => no_patch.is_some(),
+            Self::Verified { patches } => any(patches),
+            Self::Ported(Ported { outcome, .. }) => matches!(outcome, merge::Outcome::Conflicts { .. }),
+            Self::Proposed(Proposed { patches, description, .. }) => description.is_none() || any(patches),
+            Self::Examined { items } => items.iter().any(Item::stops_everything),
+            _ => false,
+        }
+    }
+}

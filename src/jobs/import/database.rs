@@ -1,0 +1,80 @@
+//! Preprocesses one entry of a `compile_commands.json`, so that it needs no SDK.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::command::Command;
+use super::{Choices, Report, sdk};
+use crate::base::{Context, Error, Process, Result, bad_input, note};
+use crate::case::loose;
+
+/// More would bury the message.
+const LISTED: usize = 10;
+
+#[derive(Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    arguments: Option<Vec<String>>,
+    command: Option<String>,
+}
+
+pub fn read(cx: &Context, path: &Path, json: &str, choices: &Choices) -> Result<Report> {
+    let mut entries: Vec<Entry> = serde_json::from_str(json)
+        .map_err(|error| Error::Input(format!("{} is not a compilation database ({error})", path.display())))?;
+    let names = Vec::from_iter(entries.iter().take(LISTED).map(|entry| entry.file.display().to_string())).join(", ");
+    let is_named = |file: PathBuf, name: &PathBuf| {
+        file.ends_with(name) || file.canonicalize().is_ok_and(|file| Some(file) == name.canonicalize().ok())
+    };
+    entries.retain(|entry| choices.entry.as_ref().is_none_or(|name| is_named(entry.directory.join(&entry.file), name)));
+    if entries.is_empty() || entries.iter().any(|entry| entry.file != entries[0].file) {
+        bad_input!("name one of its files with --entry, such as: {names}");
+    }
+    let words_of =
+        |entry: &Entry| entry.arguments.clone().or_else(|| shlex::split(entry.command.as_deref()?)).unwrap_or_default();
+    let entry = super::choose(entries, choices.command, "entries for that file", "--command", |entry| {
+        words_of(entry).join(" ")
+    })?;
+    let mut words = words_of(&entry);
+    sdk::choose_gpu(&mut words, choices.arch.as_deref())?;
+    let Some(mut command) = Command::of(&words) else {
+        bad_input!("the entry's compiler is not clang: {}", words.join(" "))
+    };
+    let extension = entry.file.extension().unwrap_or_default().to_string_lossy().into_owned();
+    let is_for_device = sdk::language(&command, &extension).is_some() && !command.has(&sdk::HOST_ONLY);
+    if is_for_device {
+        note!("the device side alone is taken; for the host's, add {} to the entry", sdk::HOST_ONLY[0]);
+    }
+
+    let scratch = cx.store.scratch()?;
+    let (output, folder) =
+        (scratch.path().join("preprocessed"), std::path::absolute(path.with_file_name(".").join(&entry.directory))?);
+    // Macros stay, since their expansions draw warnings that the source does not.
+    // The last -o and -MF win, so the user's own objects and dependency files are left alone.
+    let preprocessor =
+        Process::new(if words[0].contains('/') { folder.join(&words[0]) } else { PathBuf::from(&words[0]) })
+            .args(words[1..].iter().filter(|word| !word.contains("-save-temps")))
+            .args(is_for_device.then_some("--cuda-device-only"))
+            .args(["-E", "-frewrite-includes", "-w", "-Qunused-arguments", "-MD", "-MF", "/dev/null", "-o"])
+            .arg(&output);
+    let finished = preprocessor.within(&folder).run()?;
+    if !finished.succeeded() {
+        bad_input!(
+            "the entry does not preprocess: {}",
+            finished.stderr.lines().find(|line| line.contains("error")).unwrap_or_default()
+        );
+    }
+    if command.flags.iter().any(|flag| flag.contains("pedantic") || flag == "-Weverything") {
+        // The copy has line markers. Older releases do not know the warning's name.
+        command.flags.extend(["-Wno-unknown-warning-option", "-Wno-gnu-line-marker"].map(String::from));
+    }
+    Ok(Report {
+        title: Some(format!("A bug in compiling {}", entry.file.display())),
+        source: loose::read(&output, false)?,
+        commands: vec![sdk::without(&command, &extension).unwrap_or(command)],
+        extension,
+        is_preprocessed: true,
+        ..Report::default()
+    })
+}

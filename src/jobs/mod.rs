@@ -1,0 +1,123 @@
+//! A typed request in, a typed answer out. The command line, the schedule and a comment all come through here.
+
+mod answer;
+pub mod bisect;
+mod build;
+pub mod check;
+pub mod doctor;
+pub mod generate;
+pub mod import;
+pub mod patch;
+mod reduce;
+pub mod rounds;
+mod store;
+pub mod watch;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, FromArgMatches, Subcommand};
+use serde::{Deserialize, Serialize};
+
+pub use self::answer::Answer;
+use crate::base::{Config, Context, Result, Store};
+use crate::fix::propose::Proposal;
+use crate::toolchain::origins;
+
+/// Those that a comment can ask for are saved, to go from job to job.
+#[derive(Serialize, Deserialize, Subcommand)]
+#[serde(rename_all = "kebab-case")]
+pub enum Request {
+    /// The main job: check the recipes, bisect what changed, verify the patches and write a report
+    #[serde(skip)]
+    Watch(watch::Request),
+    /// Run recipes, lit tests or loose files on toolchains
+    Check(check::Request),
+    /// Find the releases or the commit where a verdict changed
+    Bisect(bisect::Request),
+    /// Make a recipe from a bug report, and run it
+    #[serde(skip)]
+    Import(import::Request),
+    /// Shrink a reproducer, keeping its signature
+    #[serde(skip)]
+    Reduce(reduce::Request),
+    #[command(hide = true, name = reduce::STEP)]
+    #[serde(skip)]
+    ReduceStep { job: PathBuf, candidate: PathBuf },
+    /// Generate, list, verify, port or propose fixes
+    #[command(subcommand)]
+    Patch(patch::Request),
+    /// Fetch or build a toolchain, and print the folder that holds its programs
+    #[serde(skip)]
+    Build(build::Request),
+    /// Look after the store
+    #[command(subcommand)]
+    #[serde(skip)]
+    Store(store::Request),
+    /// Share the searches in a work folder among many runners
+    #[command(subcommand)]
+    #[serde(skip)]
+    Round(rounds::Request),
+}
+
+/// Puts into words what a job leaves in its `--out` while it runs.
+pub struct Writer {
+    pub pass: fn(&watch::Pass, &Path) -> Result<()>,
+    pub description: fn(&Proposal) -> String,
+}
+
+pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Answer> {
+    match request {
+        Request::Watch(request) => watch::run(cx, request, writer).map(Answer::Watched),
+        Request::Check(request) => check::run(cx, request).map(Answer::Checked),
+        Request::Bisect(request) => bisect::run(cx, request),
+        Request::Import(request) => import::run(cx, request),
+        Request::Reduce(request) => reduce::run(cx, request),
+        Request::ReduceStep { job, candidate } => reduce::step(cx, job, candidate),
+        Request::Patch(request) => patch::run(cx, request, writer),
+        Request::Build(request) => build::run(cx, request),
+        Request::Store(request) => store::run(cx, request),
+        Request::Round(request) => rounds::run(cx, request),
+    }
+}
+
+pub fn open() -> Result<Context> {
+    Ok(Context { config: settings()?, store: Store::open()? })
+}
+
+fn settings() -> Result<Config> {
+    let config = Config::load()?;
+    origins::configured(&config).map(|_| config)
+}
+
+impl Request {
+    /// From the words after `warpwatch`, which is how version 1 of the work folder's files kept a request.
+    pub fn of_words(words: &[String]) -> Result<Self> {
+        let command = Self::augment_subcommands(clap::Command::new("warpwatch").no_binary_name(true));
+        Ok(Self::from_arg_matches(&command.try_get_matches_from(words)?)?)
+    }
+
+    /// The search that it makes, if it makes one.
+    pub fn search(&mut self) -> Option<&mut bisect::Request> {
+        match self {
+            Self::Bisect(search) => Some(search),
+            Self::Patch(patch::Request::Generate(request)) => Some(&mut request.bisect),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, Args)]
+#[serde(default)]
+pub struct Patches {
+    /// A patch to apply first
+    #[arg(long = "patch", value_name = "NAME|FILE")]
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, Args)]
+#[serde(default)]
+pub struct Toolchains {
+    /// A release (22, 22.1.8), a range (13..23), the path of a clang or, with --repo, a git revision
+    #[arg(id = "toolchain", short = 't', long = "toolchain", value_name = "TOOLCHAIN")]
+    pub names: Vec<String>,
+}

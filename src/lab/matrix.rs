@@ -1,0 +1,185 @@
+//! Runs cases on toolchains, and remembers their verdicts.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Lab;
+use crate::base::{Context, Counter, Error, Result, files, note};
+use crate::build::BuildConfig;
+use crate::case::{Case, Cell, Observation, Stage, Verdict};
+use crate::run::{self, Lack, Outcome};
+use crate::toolchain::{Provenance, Spec, Toolchain};
+
+/// A toolchain, or a tree that would not build.
+#[derive(Clone)]
+pub enum Subject {
+    Ready(Toolchain),
+    Broken { label: String, reason: String, log: Option<PathBuf> },
+}
+
+impl Subject {
+    pub fn provide(lab: &Lab, spec: &Spec, config: &BuildConfig) -> Result<Self> {
+        match lab.toolchain(spec, config) {
+            Ok(toolchain) => Ok(Self::Ready(toolchain)),
+            Err(Error::DoesNotBuild { tree, reason, log }) => {
+                note!("{tree} does not build: {reason}; the log is {}", log.display());
+                Ok(Self::Broken { label: tree, reason: format!("it does not build: {reason}"), log: Some(log) })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn toolchain(&self) -> Option<&Toolchain> {
+        match self {
+            Self::Ready(toolchain) => Some(toolchain),
+            Self::Broken { .. } => None,
+        }
+    }
+
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Ready(Toolchain { label, .. }) | Self::Broken { label, .. } => label,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Ready(toolchain) => toolchain.record.describe(),
+            Self::Broken { reason, .. } => reason.clone(),
+        }
+    }
+}
+
+/// Whether a verdict of an earlier run may be used again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Remember,
+    RunAfresh,
+}
+
+/// The observation, and whether a second run can be relied on to give the same.
+fn observe(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<(Observation, bool)> {
+    let (reason, failure) = match run::observe(cx, case, toolchain)? {
+        Outcome::Seen(seen, is_repeatable) => return Ok((seen, is_repeatable)),
+        Outcome::Lacks(Lack::Tool(tool), failure) => (format!("the toolchain has no {tool}"), failure),
+        Outcome::Lacks(Lack::Assertions, failure) => {
+            ("the bug is an assertion, and this compiler has none; use --profile asserts".into(), failure)
+        }
+    };
+    Ok((run::observation(Verdict::Untestable, Some(reason), failure), true))
+}
+
+/// A new run of one case.
+pub fn check_one(cx: &Context, case: &Case, subject: &Subject) -> Result<Cell> {
+    Ok(check(cx, std::slice::from_ref(case), subject, Memory::RunAfresh)?.remove(0))
+}
+
+/// Every case on one subject, in parallel.
+pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) -> Result<Vec<Cell>> {
+    let cell = |case: &Case, seen, command, known, log| Cell {
+        case: case.name.clone(),
+        target: case.target.clone(),
+        toolchain: subject.label().to_owned(),
+        seen,
+        command,
+        known,
+        log,
+    };
+    let toolchain = match subject {
+        Subject::Ready(toolchain) => toolchain,
+        Subject::Broken { reason, log, .. } => {
+            let seen = Observation {
+                stage: Some(Stage::Build),
+                ..Observation::plain(Verdict::Untestable, Some(reason.clone()))
+            };
+            return Ok(cases
+                .iter()
+                .map(|case| cell(case, seen.clone(), run::pasteable(case, None), None, log.clone()))
+                .collect());
+        }
+    };
+    let remembers = memory == Memory::Remember && !matches!(toolchain.record.provenance, Provenance::Path { .. });
+    let file = cx.store.record("verdicts", &format!("{}-{}.json", env!("CARGO_PKG_VERSION"), toolchain.record.id));
+    let mut remembered: BTreeMap<String, Observation> =
+        if remembers { files::read_json(&file)?.unwrap_or_default() } else { BTreeMap::new() };
+    let counter = Counter::new("cases", cases.len() as u64);
+    let look = |case: &Case| {
+        let known = remembered.get(&case.digest).map(|seen| Ok((seen.clone(), false)));
+        let observed = known.unwrap_or_else(|| observe(cx, case, toolchain));
+        counter.step();
+        observed
+    };
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(cx.config.jobs.get()).build().map_err(std::io::Error::other)?;
+    let observed: Vec<(Observation, bool)> = pool.install(|| cases.par_iter().map(look).collect::<Result<_>>())?;
+    let before = remembered.len();
+    let worth_keeping = cases.iter().zip(&observed).filter(|(_, (_, repeatable))| remembers && *repeatable);
+    remembered.extend(worth_keeping.map(|(case, (seen, _))| (case.digest.clone(), seen.clone())));
+    if remembered.len() != before {
+        files::write_json(&file, &remembered)?;
+    }
+    let known = |case: &Case| case.known_at(toolchain.record.version?);
+    Ok(cases
+        .iter()
+        .zip(observed)
+        .map(|(case, (seen, _))| cell(case, seen, run::pasteable(case, Some(toolchain)), known(case), None))
+        .collect())
+}
+
+/// Cases by toolchains.
+#[derive(Default)]
+pub struct Matrix {
+    pub subjects: Vec<Subject>,
+    /// One row for each case, in the order of the subjects.
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Matrix {
+    pub fn run(lab: &Lab, cases: &[Case], specs: &[Spec], memory: Memory) -> Result<Self> {
+        let config = lab.config_for(cases);
+        let mut matrix = Self { subjects: Vec::new(), rows: vec![Vec::new(); cases.len()] };
+        for spec in specs {
+            let subject = Subject::provide(lab, spec, &config)?;
+            for (row, cell) in matrix.rows.iter_mut().zip(check(lab.cx, cases, &subject, memory)?) {
+                row.push(cell);
+            }
+            matrix.subjects.push(subject);
+        }
+        Ok(matrix)
+    }
+
+    pub fn summaries(&self) -> Vec<ToolchainSummary> {
+        let summary = |subject: &Subject| {
+            let made = subject.toolchain().map(|toolchain| toolchain.record.provenance.clone());
+            ToolchainSummary { toolchain: subject.label().into(), made, description: subject.describe() }
+        };
+        self.subjects.iter().map(summary).collect()
+    }
+
+    pub fn has_finding(&self) -> bool {
+        self.cells().into_iter().any(Cell::is_finding)
+    }
+
+    pub fn cells(&self) -> Vec<&Cell> {
+        self.rows.iter().flatten().collect()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ToolchainSummary {
+    pub toolchain: String,
+    #[serde(skip_deserializing)]
+    made: Option<Provenance>,
+    #[serde(default)]
+    pub description: String,
+}
+
+impl Serialize for Matrix {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        json!({ "results": self.cells(), "toolchains": self.summaries() }).serialize(to)
+    }
+}

@@ -1,0 +1,136 @@
+//! The one place that joins building and running: from a case and what the user named to a verdict.
+
+mod matrix;
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::matrix::{Matrix, Memory, Subject, ToolchainSummary, check, check_one};
+use crate::base::{Context, Error, Release, Result, bad_input, note};
+use crate::build::{self, BuildConfig};
+use crate::case::Case;
+use crate::history::Repository;
+use crate::toolchain::{Profile, Spec, Toolchain, debian, machine, release};
+use crate::tree::{Patch, Tree};
+
+/// Where source comes from, and how it is built.
+#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Sources {
+    /// A clone of llvm-project, which is only read, or its URL
+    #[arg(long, value_name = "DIR|URL")]
+    pub repo: Option<String>,
+    /// How to build
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    pub profile: Profile,
+}
+
+#[derive(Clone)]
+pub struct Lab<'a> {
+    pub cx: &'a Context,
+    pub repository: Option<Rc<Repository>>,
+    pub patches: Vec<Patch>,
+    pub profile: Profile,
+}
+
+impl<'a> Lab<'a> {
+    pub fn open(cx: &'a Context, sources: &Sources, patches: &[String]) -> Result<Self> {
+        Ok(Self {
+            cx,
+            patches: patches.iter().map(|name| Patch::find(cx, name)).collect::<Result<_>>()?,
+            repository: sources.repo.as_deref().map(|place| Repository::open(cx, place).map(Rc::new)).transpose()?,
+            profile: sources.profile,
+        })
+    }
+
+    /// The toolchain named, or the most natural one.
+    pub fn spec(&self, name: Option<&str>) -> Result<Spec> {
+        name.map_or_else(|| Ok(self.default_spec()), |name| Spec::parse_one(name, self.repository.is_some()))
+    }
+
+    /// The toolchains named, in order, or the most natural one if there are none.
+    pub fn specs(&self, names: &[String]) -> Result<Vec<Spec>> {
+        let mut specs = Vec::new();
+        for name in names {
+            specs.extend(Spec::parse(name, self.repository.is_some())?);
+        }
+        // A mistyped revision is reported before anything is built.
+        for spec in &specs {
+            if let (Spec::Revision(revision), Some(repository)) = (spec, &self.repository) {
+                repository.resolve(revision)?;
+            }
+        }
+        if specs.is_empty() {
+            specs.push(self.default_spec());
+        }
+        Ok(specs)
+    }
+
+    fn default_spec(&self) -> Spec {
+        match (&self.repository, self.builds_releases()) {
+            (Some(_), _) => Spec::Revision("HEAD".into()),
+            (None, true) => Spec::Release(Release::Exact(debian::newest_base())),
+            (None, false) => which::which("clang").map_or(Spec::Release(Release::NEWEST), Spec::Path),
+        }
+    }
+
+    fn builds_releases(&self) -> bool {
+        !self.patches.is_empty() || matches!(self.profile, Profile::Overlay | Profile::Full | Profile::Asserts)
+    }
+
+    pub fn toolchain(&self, spec: &Spec, config: &BuildConfig) -> Result<Toolchain> {
+        match spec {
+            Spec::Path(path) if !self.builds_releases() => machine::at(path),
+            Spec::Release(wanted) if !self.builds_releases() => {
+                match (release::get(self.cx, *wanted, &config.needs.tools), wanted) {
+                    (Err(Error::Input(_)), Release::Exact(version)) if debian::sources().contains(version) => {
+                        note!("no origin has release {version}, so it is built from its source");
+                        self.build(&self.tree(spec)?, config)
+                    }
+                    (result, _) => result,
+                }
+            }
+            _ => self.build(&self.tree(spec)?, config),
+        }
+    }
+
+    pub fn config_for(&self, cases: &[Case]) -> BuildConfig {
+        BuildConfig::for_cases(self.profile, cases)
+    }
+
+    pub fn build(&self, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {
+        build::build(self.cx, tree, config)
+    }
+
+    /// Two trees' compilers, built again until only the trees can make them differ. `None` if they never settle.
+    pub fn build_alike(&self, trees: [&Tree; 2], config: &BuildConfig) -> Result<Option<[Toolchain; 2]>> {
+        let mut config = config.clone();
+        for _ in 0..4 {
+            let [one, other] = [self.build(trees[0], &config)?, self.build(trees[1], &config)?];
+            match one.record.build().zip(other.record.build()).and_then(|(one, other)| config.common_to(one, other)) {
+                Some(common) => config = common,
+                None => return Ok(Some([one, other])),
+            }
+        }
+        Ok(None)
+    }
+
+    /// The source, with the patches on it.
+    pub fn tree(&self, spec: &Spec) -> Result<Tree> {
+        let tree = match (spec, &self.repository) {
+            (Spec::Release(wanted), _) => Tree::of_release(self.cx, *wanted)?,
+            (Spec::Revision(revision), Some(repository)) => Tree::of_commit(repository, repository.resolve(revision)?),
+            (Spec::Revision(revision), None) => {
+                bad_input!("{revision} is a git revision; add --repo to say of which repository")
+            }
+            (Spec::Path(path), _) => {
+                bad_input!(
+                    "{} is already built, so it takes no patch or profile; name a release, or a commit with --repo",
+                    path.display()
+                )
+            }
+        };
+        tree.patched(self.cx, &self.patches)
+    }
+}

@@ -1,0 +1,84 @@
+//! Control runs: a case's steps on stand-ins for its inputs, and its IR parsed alone.
+
+use std::path::Path;
+
+use super::steps::steps;
+use crate::base::{Context, Result, files};
+use crate::case::loose::target_lines;
+use crate::case::{Case, Step, Tool, Word};
+use crate::toolchain::Toolchain;
+
+/// An empty source file, as far as `-pedantic-errors` and `-verify` allow.
+const EMPTY_SOURCE: &str = "/* expected-no-diagnostics */\ntypedef int warpwatch_control;\n";
+const SOURCE_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cu", "hip", "cl", "i"];
+/// The flags of `llc` and `opt` that choose a target. Each takes a value.
+const TARGET_FLAGS: [&str; 3] = ["mtriple", "march", "mcpu"];
+
+/// Why the toolchain cannot ask this question at all, if it cannot.
+pub fn obstacle(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Option<String>> {
+    // Release 13 parses the type, so no run below would object, and then crashes on most uses of it.
+    if toolchain.record.version.is_some_and(|version| version.major <= 13) && has_opaque_pointers(case)? {
+        return Ok(Some("this release cannot compile IR that uses the `ptr` type".into()));
+    }
+    let empty = cx.store.scratch()?;
+    for input in &case.inputs {
+        let is_source =
+            input.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known));
+        // The triple that IR states decides what its flags mean.
+        let text = if case.reads_as_ir(input) && !is_mir(input) {
+            target_lines(&case.folder.join(input))?
+        } else {
+            if is_source { EMPTY_SOURCE } else { "" }.into()
+        };
+        files::write_atomically(&empty.path().join(input), text.as_bytes())?;
+    }
+    if let Some(failure) = steps(cx, case, &case.steps, toolchain, empty.path())?.failure {
+        return Ok(Some(format!("the same flags fail on an empty input: {}", failure.message)));
+    }
+    let parsing: Vec<Step> = case.steps.iter().flat_map(|step| parsing_alone(case, step)).collect();
+    Ok(steps(cx, case, &parsing, toolchain, &case.folder)?
+        .failure
+        .map(|failure| format!("it cannot read the IR: {}", failure.message)))
+}
+
+fn has_opaque_pointers(case: &Case) -> Result<bool> {
+    let as_a_type = regex::bytes::Regex::new(r#"(?m)^[^;"\n]*[\s(,\[{<]ptr[\s,)\]}>]"#).expect("a constant pattern");
+    for input in case.inputs.iter().filter(|input| case.reads_as_ir(input)) {
+        if as_a_type.is_match(&fs_err::read(case.folder.join(input))?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// For each IR file that the step reads, a step that only parses and verifies it.
+fn parsing_alone(case: &Case, step: &Step) -> Vec<Step> {
+    let reads_mir = step.words.iter().filter_map(Word::input).any(|name| is_mir(Path::new(name)));
+    let flags: &[&str] = match step.tool {
+        Tool::Llc if reads_mir => &["-run-pass=none", "-o", "/dev/null"],
+        // A lean build has no other tool that reads IR. This pass is the first to change any.
+        Tool::Llc => &["-stop-before=pre-isel-intrinsic-lowering", "-o", "/dev/null"],
+        Tool::Opt => &["-disable-output"],
+        Tool::Clang => &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "/dev/null"],
+        _ => return Vec::new(),
+    };
+    let affects_parsing =
+        |name: &str| TARGET_FLAGS.iter().chain(&["opaque-pointers"]).any(|flag| name.starts_with(flag));
+    let mut kept = Vec::new();
+    let mut value_follows = false;
+    for word in step.words.iter().filter(|_| step.tool != Tool::Clang) {
+        let Word::Text(text) = word else { continue };
+        let name = text.trim_start_matches('-');
+        if value_follows || affects_parsing(name) {
+            kept.push(word.clone());
+        }
+        value_follows = TARGET_FLAGS.contains(&name);
+    }
+    kept.extend(flags.iter().map(|&flag| Word::Text(flag.into())));
+    let inputs = step.words.iter().filter(|word| word.input().is_some_and(|name| case.reads_as_ir(Path::new(name))));
+    inputs.map(|input| Step { tool: step.tool, words: [&kept[..], std::slice::from_ref(input)].concat() }).collect()
+}
+
+fn is_mir(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "mir")
+}

@@ -1,0 +1,173 @@
+//! Reads how a compiler failed. Exit codes differ from release to release, so the text decides.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::base::{Exit, regex};
+use crate::case::{Ending, Stage, Tool};
+
+macro_rules! patterns {
+    ($($name:ident = $pattern:expr;)*) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| regex($pattern));)* };
+}
+
+patterns! {
+    EXHAUSTED = r"(?m)^LLVM ERROR: (out of memory|IO failure.*)|^terminate called .*std::bad_alloc|unable to execute command: (Killed|File size limit).*|error in backend: IO failure.*";
+    FATAL = r"(?m)(?:^LLVM ERROR|fatal error: error in backend): (.*)|^\S.*: (Assertion [`'].* failed)|^(?:(.*)\n)?UNREACHABLE executed";
+    CRASHED = r"(?m)^(PLEASE submit a bug report|Stack dump:)|error: (clang frontend command failed (due to signal|with exit code)|unable to execute command: (Segm|Abort|Illegal|Bus|Trace|Floating))";
+    DIAGNOSTIC = r"(?m)^(?:(.*?): )?(?:fatal )?error: (.*)|^\S+: (Unknown command line argument .*|for the .* option: .*)";
+    FRAME = r"(?m)^ *#?\d+ +(?:\S+ +)?0x[0-9a-f]+ +([A-Za-z_][\w:<>, ]*)";
+    CARET = r"^[ \t|~]*\^[ ~^]*$";
+    NUMBERED_LINE = r"^ *\d* \|( |$)";
+    ADDRESS_OR_VALUE = r"\b0x[0-9a-f]+\b|\bt\d+\b|%\d+\b";
+    FOLDER = r"(?:[\w.+~-]*/)+([\w.+-]+)(?::\d+)*";
+}
+
+/// The frames of the crash handler itself.
+const HANDLER_FRAMES: [&str; 10] = [
+    "llvm::sys::",
+    "llvm::CrashRecovery",
+    "llvm::report_fatal",
+    "llvm::llvm_unreachable",
+    "SignalHandler",
+    "CrashRecovery",
+    "abort",
+    "raise",
+    "gsignal",
+    "__",
+];
+
+#[derive(Debug)]
+pub struct Failure {
+    /// `None` for a failure that says nothing about the compiler, such as a limit on memory.
+    pub ending: Option<Ending>,
+    pub stage: Stage,
+    pub message: String,
+    frames: Vec<String>,
+}
+
+impl Failure {
+    /// `None` for a success.
+    pub fn of(tool: Tool, exit: Exit, said: &str) -> Option<Self> {
+        let first_group = |found: regex::Captures| {
+            found.iter().skip(1).flatten().next().map_or("unreachable code", |group| group.as_str()).to_owned()
+        };
+        let diagnostic = DIAGNOSTIC.captures(said);
+        let (ending, message) = match exit {
+            Exit::Code(0) => return None,
+            Exit::TimedOut => (Some(Ending::Timeout), "still running at the time limit".into()),
+            Exit::Signal(libc::SIGKILL | libc::SIGTERM | libc::SIGINT) => (None, "killed from outside".into()),
+            Exit::Signal(libc::SIGXFSZ) => (None, "too much output".into()),
+            _ if EXHAUSTED.is_match(said) => (None, "out of memory or of room for its output".into()),
+            _ if FATAL.is_match(said) => (Some(Ending::Crash), FATAL.captures(said).map(first_group)?),
+            Exit::Signal(_) => (Some(Ending::Crash), "signal".into()),
+            // A shell that wraps the compiler reports a signal this way.
+            Exit::Code(code) if CRASHED.is_match(said) || (129..160).contains(&code) => {
+                (Some(Ending::Crash), "signal".into())
+            }
+            Exit::Code(code) => match diagnostic.as_ref().and_then(|found| found.get(2).or(found.get(3))) {
+                Some(message) => (Some(Ending::Error), message.as_str().into()),
+                None => (None, format!("exit status {code}: {}", said.lines().next().unwrap_or("no message"))),
+            },
+        };
+        let place = diagnostic.as_ref().and_then(|found| found.get(1)).map(|place| place.as_str());
+        let frames = frames(said).take(3).collect();
+        Some(Self { ending, stage: stage(tool, ending, place, said), message: stable(&message), frames })
+    }
+
+    pub fn signature(&self) -> String {
+        let kind = self.ending.map_or("failure".into(), |ending| ending.to_string());
+        let stage = if self.stage == Stage::Unknown { String::new() } else { format!(" in {}", self.stage) };
+        let frames = if self.frames.is_empty() { String::new() } else { format!(" [{}]", self.frames.join(" < ")) };
+        format!("{kind}{stage}: {}{frames}", self.message)
+    }
+}
+
+pub fn is_exhausted(said: &str) -> bool {
+    EXHAUSTED.is_match(said)
+}
+
+/// The functions of a stack dump, innermost first.
+pub fn frames(said: &str) -> impl Iterator<Item = String> {
+    let names = FRAME.captures_iter(said).map(|frame| frame[1].trim().to_owned());
+    names.filter(|name| !HANDLER_FRAMES.iter().any(|handler| name.starts_with(handler)))
+}
+
+fn stage(tool: Tool, ending: Option<Ending>, place: Option<&str>, said: &str) -> Stage {
+    let has = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    match tool {
+        Tool::Llc => Stage::Backend,
+        Tool::Opt => Stage::Optimizer,
+        Tool::LlvmAr | Tool::Lld | Tool::ClangNvlinkWrapper => Stage::Link,
+        Tool::Clang if has(&["\tCode generation", "error in backend", "in function ", "no libcall available"]) => {
+            Stage::Backend
+        }
+        Tool::Clang if has(&["\tOptimizer", "Running pass"]) => Stage::Optimizer,
+        Tool::Clang if has(&["LLVM IR generation", "Generating code for", "Per-file LLVM IR"]) => Stage::Codegen,
+        Tool::Clang if has(&["parser token", "parser at "]) => Stage::Frontend,
+        Tool::Clang if ending != Some(Ending::Error) => Stage::Unknown,
+        // The driver signs with its own name, where the front end gives a line and a column.
+        Tool::Clang if place.is_some_and(|place| !place.contains(':')) => Stage::Driver,
+        Tool::Clang => Stage::Frontend,
+    }
+}
+
+fn stable(message: &str) -> String {
+    FOLDER.replace_all(&ADDRESS_OR_VALUE.replace_all(message.trim(), "_"), "$1").chars().take(300).collect()
+}
+
+/// Drops what a compiler repeats of its own input and command line, which could match any pattern.
+pub fn without_echoes(stderr: &str) -> String {
+    let plain = console::strip_ansi_codes(stderr);
+    let lines: Vec<&str> = plain.lines().collect();
+    let is_echo = |index: usize| {
+        let line = lines[index];
+        CARET.is_match(line)
+            || NUMBERED_LINE.is_match(line)
+            || line.contains("Program arguments:")
+            || lines.get(index + 1).is_some_and(|next| CARET.is_match(next))
+    };
+    (0..lines.len()).filter(|&index| !is_echo(index)).flat_map(|index| [lines[index], "\n"]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signature(exit: Exit, stderr: &str) -> String {
+        Failure::of(Tool::Clang, exit, &without_echoes(stderr)).unwrap().signature()
+    }
+
+    #[test]
+    fn addresses_and_value_numbers_are_not_part_of_a_signature() {
+        let old =
+            signature(Exit::Code(70), "fatal error: error in backend: Cannot select: 0x55d0a: f64 = fsin 0x55d0b\n");
+        let new = signature(Exit::Code(1), "fatal error: error in backend: Cannot select: t4: f64 = fsin t2\n");
+        assert_eq!((&*old, &*new), ("crash in backend: Cannot select: _: f64 = fsin _", &*old));
+    }
+
+    #[test]
+    fn an_assertion_keeps_its_text_and_top_frames() {
+        let stderr = "clang: /src/Sema.cpp:12: void f(): Assertion `D && \"no decl\"' failed.\nStack dump:\n1.\t<eof> parser at end of file\n\
+                      0  libLLVM.so 0x00007f01 llvm::sys::PrintStackTrace(llvm::raw_ostream&, int) + 54\n1  libc.so.6 0x00007f02\n\
+                      2  libc.so.6 0x00007f03 abort + 211\n #3 0x00007f04 clang::Sema::Check(clang::Decl*) /src/Sema.cpp:12:3\n";
+        assert_eq!(
+            signature(Exit::Signal(6), stderr),
+            "crash in frontend: Assertion `D && \"no decl\"' failed [clang::Sema::Check]"
+        );
+    }
+
+    #[test]
+    fn quoted_source_cannot_turn_a_diagnostic_into_a_crash() {
+        for quoted in ["LLVM ERROR: Stack dump:\n^\n", "    1 | fatal error: error in backend: x\n      | ^~~~\n"] {
+            let stderr = format!("/a/b.c:1:1: error: unknown type name 'LLVM'\n{quoted}");
+            assert_eq!(signature(Exit::Code(1), &stderr), "error in frontend: unknown type name 'LLVM'");
+        }
+    }
+
+    #[test]
+    fn running_out_of_memory_is_not_the_compilers_crash() {
+        let failure = Failure::of(Tool::Llc, Exit::Signal(6), "LLVM ERROR: out of memory\nStack dump:\n").unwrap();
+        assert_eq!(failure.ending, None);
+    }
+}

@@ -16,7 +16,7 @@ use crate::run::failure::{self, Failure};
 fn recipe(text: &str) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("recipe.toml"), text).unwrap();
-    if let Err(error) = recipe::load(folder.path(), &[]) {
+    if let Err(error) = case::recipe::load(folder.path(), &[]) {
         assert!(error.exit_code() == 2 && error.to_string().contains("recipe.toml"), "{error}");
     }
 }
@@ -49,6 +49,6 @@ fn output(said: &str) {
     assert!(!failure.signature().contains('\n'));
     let reported = symptom::of(Tool::Clang, said, "").and_then(|(_, message)| message);
     for message in reported.into_iter().chain([failure.message]) {
-        recipe::pattern(&symptom::matching(&message)).unwrap();
+        case::pattern(&symptom::matching(&message)).unwrap();
     }
 }

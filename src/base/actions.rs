@@ -2,11 +2,8 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use super::{Result, regex, variable};
+use super::{Result, patterns, variable};
 
 /// The runner drops a longer summary whole.
 pub const SUMMARY_LIMIT: usize = 1 << 20;
@@ -14,7 +11,7 @@ pub const SUMMARY_LIMIT: usize = 1 << 20;
 /// Keeps the runner from obeying what a compiler or a user wrote. It takes `::` at the start of a line,
 /// and `##[` anywhere.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| regex(r"((?:^|[\r\n])\s*:)(:)|(##)(\[)"));
+    patterns! { COMMAND = r"((?:^|[\r\n])\s*:)(:)|(##)(\[)"; }
     if variable("GITHUB_ACTIONS").is_some() { COMMAND.replace_all(text, "$1$3 $2$4") } else { text.into() }
 }
 

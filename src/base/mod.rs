@@ -35,3 +35,12 @@ pub struct Context {
 pub fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a constant pattern")
 }
+
+/// Declares such patterns as statics, each compiled at its first use.
+macro_rules! patterns {
+    ($($(#[$doc:meta])* $name:ident = $pattern:expr;)*) => {
+        $($(#[$doc])* static $name: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::base::regex($pattern));)*
+    };
+}
+pub(crate) use patterns;

@@ -1,13 +1,11 @@
 //! Finds the reverts and relands of a commit, by their messages and by their content.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use git2::Oid;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Result, regex};
+use crate::base::{Result, patterns};
 use crate::history::{Repository, Touched};
 use crate::tree::diff::{self, Line};
 use crate::tree::reach;
@@ -17,10 +15,11 @@ const COMMITS_BEFORE: usize = 20_000;
 /// How many of the commits that touch the same files have their content compared, the nearest first.
 const COMPARED: usize = 200;
 
-static PREFIX: LazyLock<Regex> =
-    LazyLock::new(|| regex(r#"(?i)^["'\s]*\[?(revert|re-?(?:land|apply|commit|submit))\b[\]:\s]*"#));
-static SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r#"(["'\s.]|\(#\d+\))+$"#));
-static REVERTS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)\breverts\s+commit\s+([0-9a-f]{7,40})\b"));
+patterns! {
+    PREFIX = r#"(?i)^["'\s]*\[?(revert|re-?(?:land|apply|commit|submit))\b[\]:\s]*"#;
+    SUFFIX = r#"(["'\s.]|\(#\d+\))+$"#;
+    REVERTS = r"(?i)\breverts\s+commit\s+([0-9a-f]{7,40})\b";
+}
 
 /// One time that a change was made or taken back.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -5,10 +5,8 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use fs_err as fs;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
@@ -16,7 +14,7 @@ use super::includes::Includes;
 use super::ninja::Graph;
 use super::{options, program};
 use crate::base::{
-    Context, Counter, Error, Exit, Kind, Lock, Process, Result, bad_environment, digest, files, note, regex,
+    Context, Counter, Error, Exit, Kind, Lock, Process, Result, bad_environment, digest, files, note, patterns,
 };
 use crate::history::{Blob, Listing, Mode};
 use crate::toolchain::Profile;
@@ -29,23 +27,20 @@ const SOURCES: &str = "sources.json";
 const LAST_BUILT: &str = "built.json";
 
 /// How Clang, GCC, the shell and Ninja say so. LLVM's source, which diagnostics quote, has these words too.
-static KILLED: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
-        r"\S+: error: unable to execute command: (Killed|Terminated)",
-        r"\S+: fatal error: (Killed|Terminated) signal",
-        r"(\S*sh: .*)?\bKilled\s*($|\S*ccache )",
-        r"(LLVM ERROR|cc1plus): out of memory",
-        r"FAILED: \[code=(137|143)\]",
-        r"ninja: build stopped: interrupted",
-    ];
-    regex(&format!("^({})", signs.join("|")))
-});
+const SIGNS_OF_A_KILL: [&str; 6] = [
+    r"\S+: error: unable to execute command: (Killed|Terminated)",
+    r"\S+: fatal error: (Killed|Terminated) signal",
+    r"(\S*sh: .*)?\bKilled\s*($|\S*ccache )",
+    r"(LLVM ERROR|cc1plus): out of memory",
+    r"FAILED: \[code=(137|143)\]",
+    r"ninja: build stopped: interrupted",
+];
 
-/// How CMake and LLVM's scripts say that this machine's tools will not do for a tree.
-static UNFIT_HOST: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = r"CMake [\d.]+ or higher is required|Compatibility with CMake|Policy CMP\d+ may not be set|Could NOT find |Host compiler |(Host \w+|libstdc\+\+) version (must|should) be";
-    regex(&format!("^  ({signs})"))
-});
+patterns! {
+    KILLED = &format!("^({})", SIGNS_OF_A_KILL.join("|"));
+    /// How CMake and LLVM's scripts say that this machine's tools will not do for a tree.
+    UNFIT_HOST = r"^  (CMake [\d.]+ or higher is required|Compatibility with CMake|Policy CMP\d+ may not be set|Could NOT find |Host compiler |(Host \w+|libstdc\+\+) version (must|should) be)";
+}
 
 /// What CMake last ran on.
 #[derive(Default, Serialize, Deserialize)]

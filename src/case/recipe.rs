@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
 use serde::Deserialize;
 
 use super::target::backends_for;
 use super::{Case, Ending, Evidence, Needs, Step, Target, TargetChoice, Tool, Verdict, Word, pattern};
-use crate::base::{Context, Error, RECIPES, Release, Result, Version, bad_input, digest, files, format, regex};
+use crate::base::{Context, Error, RECIPES, Release, Result, Version, bad_input, digest, files, format, patterns};
 
 const FOLDER: &str = "${dir}";
 
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{([\w-]+)\}"));
+patterns! { VARIABLE = r"\$\{([\w-]+)\}"; }
 
 type Variables = BTreeMap<String, String>;
 

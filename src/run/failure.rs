@@ -1,15 +1,7 @@
 //! Reads how a compiler failed. Exit codes differ from release to release, so the text decides.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::base::{Exit, regex};
+use crate::base::{Exit, patterns};
 use crate::case::{Ending, Stage, Tool};
-
-macro_rules! patterns {
-    ($($name:ident = $pattern:expr;)*) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| regex($pattern));)* };
-}
 
 patterns! {
     EXHAUSTED = r"(?m)^LLVM ERROR: (out of memory|IO failure.*)|^terminate called .*std::bad_alloc|unable to execute command: (Killed|File size limit).*|error in backend: IO failure.*";

@@ -1,21 +1,20 @@
 //! Puts a triple such as `amdgpu9.00-amd-amdhsa`, which came with LLVM 23, to a compiler that knows only `amdgcn`.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
-use crate::base::{note, regex};
+use crate::base::{note, patterns, regex};
 use crate::case::{Tool, gpu_of};
 use crate::toolchain::Toolchain;
 
-/// A flag that takes a triple, what parts it from the value, and the subarchitecture.
-static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    let flags = "mtriple|march|target|triple|aux-triple|fopenmp-targets|offload-targets";
-    regex(&format!(r"\B(--?(?:{flags}))([= \x00])amdgpu(\d[\da-f.]*)?\b"))
-});
-static STATED: LazyLock<Regex> = LazyLock::new(|| regex(r#"target triple = "(amdgpu[^"]*)""#));
-static ANY: LazyLock<Regex> = LazyLock::new(|| regex(r"\bamdgpu(\d+(\.\w+)?)?-(amd|mesa|unknown|)-"));
+patterns! {
+    /// A flag that takes a triple, what parts it from the value, and the subarchitecture.
+    FLAG = r"\B(--?(?:mtriple|march|target|triple|aux-triple|fopenmp-targets|offload-targets))([= \x00])amdgpu(\d[\da-f.]*)?\b";
+    STATED = r#"target triple = "(amdgpu[^"]*)""#;
+    ANY = r"\bamdgpu(\d+(\.\w+)?)?-(amd|mesa|unknown|)-";
+}
 
 /// The words of a command as the toolchain can take them. `stated` has the target lines of the IR that it reads.
 pub fn for_toolchain(toolchain: &Toolchain, tool: Tool, mut words: Vec<String>, stated: &str) -> Vec<String> {

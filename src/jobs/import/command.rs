@@ -1,28 +1,19 @@
 //! A compiler's command line as someone pasted it, less whatever ties it to their machine.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::base::{quote, regex};
+use crate::base::{patterns, quote};
 use crate::case::Tool;
 
 const EXTENSIONS: [&str; 15] =
     ["c", "cc", "cpp", "cxx", "cu", "hip", "cl", "i", "ii", "cui", "hipi", "ll", "bc", "mir", "C"];
 
-/// Each names a file, a folder or a program in the next word.
-static BEFORE_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"^--?(o|I|L|B|M[FTQJ]|include(-pch)?|imacros|isystem|iquote|idirafter|isysroot|sysroot|config|load(-pass-plugin)?|main-file-name|resource-dir|dependency-file|internal-(externc-)?isystem|mlink-(builtin-bitcode|bitcode-file)|fcuda-include-gpubinary|dumpdir)$",
-    )
-});
-/// Each does so in itself, or writes a file beside the output.
-static NAMES_A_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"^(@|-[ILB].|-o[\w-]*\.\w+$|-M{1,2}[DP]?$|--?(o|load[\w-]*|config[\w-]*|[\w-]*-path)=|-f(pass-)?plugin|-fuse-ld|-W[lpa],|--?save-temps)",
-    )
-});
+patterns! {
+    /// Each names a file, a folder or a program in the next word.
+    BEFORE_A_PATH = r"^--?(o|I|L|B|M[FTQJ]|include(-pch)?|imacros|isystem|iquote|idirafter|isysroot|sysroot|config|load(-pass-plugin)?|main-file-name|resource-dir|dependency-file|internal-(externc-)?isystem|mlink-(builtin-bitcode|bitcode-file)|fcuda-include-gpubinary|dumpdir)$";
+    /// Each does so in itself, or writes a file beside the output.
+    NAMES_A_PATH = r"^(@|-[ILB].|-o[\w-]*\.\w+$|-M{1,2}[DP]?$|--?(o|load[\w-]*|config[\w-]*|[\w-]*-path)=|-f(pass-)?plugin|-fuse-ld|-W[lpa],|--?save-temps)";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {

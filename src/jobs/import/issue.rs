@@ -1,22 +1,21 @@
 //! Reads a bug report in Markdown: its source, its command line and what the compiler said.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use regex::Regex;
 
 use super::command::{Command, is_source};
 use super::transcript::{self, Transcript};
 use super::{Choices, Report, choose};
-use crate::base::{Result, bad_input, regex};
+use crate::base::{Result, bad_input, patterns, regex};
 use crate::case::lit::run_lines;
 use crate::case::loose::extension_of;
 
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?://+|;+|/\*+)(?:[\w ]+:)?"));
-static OUTPUT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?m)^(.*(error|warning): |LLVM ERROR|Stack dump|PLEASE submit|\.version )"));
-static IR: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^(define|declare|target triple) "));
+patterns! {
+    COMMENT = r"^\s*(?://+|;+|/\*+)(?:[\w ]+:)?";
+    OUTPUT = r"(?m)^(.*(error|warning): |LLVM ERROR|Stack dump|PLEASE submit|\.version )";
+    IR = r"(?m)^(define|declare|target triple) ";
+}
 
 #[derive(Default)]
 struct Parts {

@@ -1,20 +1,17 @@
 //! Reads what someone copied from a terminal: the files that they listed, their commands, and the output.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::command::Command;
-use crate::base::regex;
+use crate::base::patterns;
 
-/// A prompt that no line of source starts with.
-static PROMPT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^\s*(?:\(\S+\) +)?(?:\[[^\]]*@[^\]]*\][$#]|\S+@\S+[#>]|\S+@\S+ \S+ %|\S*[$❯]|%) +"));
-static LISTING: LazyLock<Regex> = LazyLock::new(|| regex(r"^cat +(?:\S*/)?([\w.+-]+) *$"));
-static HERE_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let (file, end) = (r"> *(?:\S*/)?([\w.+-]+)", r#"<<-? *['"]?(\w+)['"]?"#);
-    regex(&format!("^cat *(?:{file} *{end}|{end} *{file}) *$"))
-});
+const TO_FILE: &str = r"> *(?:\S*/)?([\w.+-]+)";
+const UNTIL: &str = r#"<<-? *['"]?(\w+)['"]?"#;
+
+patterns! {
+    /// A prompt that no line of source starts with.
+    PROMPT = r"^\s*(?:\(\S+\) +)?(?:\[[^\]]*@[^\]]*\][$#]|\S+@\S+[#>]|\S+@\S+ \S+ %|\S*[$❯]|%) +";
+    LISTING = r"^cat +(?:\S*/)?([\w.+-]+) *$";
+    HERE_DOCUMENT = &format!("^cat *(?:{TO_FILE} *{UNTIL}|{UNTIL} *{TO_FILE}) *$");
+}
 
 #[derive(Default)]
 pub struct Transcript {

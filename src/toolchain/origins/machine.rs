@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
-
 use super::{Candidate, Origin};
-use crate::base::{Limits, Process, Release, Result, Version, bad_input, digest, regex};
+use crate::base::{Limits, Process, Release, Result, Version, bad_input, digest, patterns};
 use crate::case::Tool;
 use crate::toolchain::{Provenance, Record, Toolchain};
 
@@ -19,9 +16,10 @@ pub const ORIGIN: Origin = Origin {
     is_large: false,
 };
 
-/// The first line of `--version` that has one, such as `Debian clang version 22.1.8 (1~deb12u1)`.
-static BANNER: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?m)^(.*?)(?:clang version|LLVM version|LLD) (\d+\.\d+\.\d+)([a-z]*)"));
+patterns! {
+    /// The first line of `--version` that has one, such as `Debian clang version 22.1.8 (1~deb12u1)`.
+    BANNER = r"(?m)^(.*?)(?:clang version|LLVM version|LLD) (\d+\.\d+\.\d+)([a-z]*)";
+}
 
 /// Vendors whose version numbers do not mean LLVM's releases.
 const FORKS: [&str; 3] = ["AMD", "Apple", "Intel"];

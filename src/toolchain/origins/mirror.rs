@@ -1,24 +1,19 @@
 //! Finds Debian mirrors. Every file is pinned by its hash, so any mirror will do.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Package;
-use crate::base::{Config, Context, Error, Process, Result, bad_environment, download, regex};
+use crate::base::{Config, Context, Error, Process, Result, bad_environment, download, patterns};
 
 /// apt's own sources on Debian and, on Ubuntu, the description of Debian that comes with apt's Python module.
 const APT_FILES: [&str; 2] = ["/etc/apt/sources.list", "/usr/share/python-apt/templates/Debian.info"];
 const APT_FOLDERS: [&str; 2] = ["/etc/apt/sources.list.d", "/etc/apt/mirrors"];
 
-static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?m)^(?:(?:deb|deb-src|URIs:|BaseURI:)\s+(?:\[.*\]\s+)?)?(https?://[^/\s]+/debian)(?:-security)?/?(?:\s|$)")
-});
-
-/// As apt 2.7's settings name it, and the comments in the sources of Debian's container images.
-static SNAPSHOTS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(https?://[^/\s]+/archive/debian)/(?:@SNAPSHOTID@|\d{8}T\d{6}Z)"));
+patterns! {
+    ARCHIVE = r"(?m)^(?:(?:deb|deb-src|URIs:|BaseURI:)\s+(?:\[.*\]\s+)?)?(https?://[^/\s]+/debian)(?:-security)?/?(?:\s|$)";
+    /// As apt 2.7's settings name it, and the comments in the sources of Debian's container images.
+    SNAPSHOTS = r"(https?://[^/\s]+/archive/debian)/(?:@SNAPSHOTID@|\d{8}T\d{6}Z)";
+}
 
 /// In a mirror's URL, as in apt's, the time of a snapshot.
 const SNAPSHOT_ID: &str = "@SNAPSHOTID@";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Backend, Case, Needs, Tool};
+use crate::case::{Backend, Needs, Tool};
 use crate::toolchain::{BuildInfo, Profile};
 
 /// How to build, whatever the tree. A search saves only what its case does not say.
@@ -24,16 +24,6 @@ pub struct BuildConfig {
 }
 
 impl BuildConfig {
-    pub fn new(profile: Profile, needs: Needs) -> Self {
-        Self { profile, needs, ..Self::default() }
-    }
-
-    pub fn for_cases(profile: Profile, cases: &[Case]) -> Self {
-        let asserts = profile == Profile::Auto && cases.iter().any(Case::is_assertion);
-        let needs = cases.iter().fold(Needs::default(), |needs, case| needs.and(case.needs.clone()));
-        Self::new(if asserts { Profile::Asserts } else { profile }, needs)
-    }
-
     /// For a compiler whose use is not known in advance.
     pub fn for_any_use(self) -> Self {
         Self { extras: Needs::new([Tool::Clang, Tool::Llc, Tool::Opt], Backend::ALL), ..self }

@@ -31,8 +31,7 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
     // The other programs are the build's own generators, and TableGen is too slow unoptimised.
     let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
     for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
-        let flags = format!("{} -O1", graph.edges[unit].get("FLAGS"));
-        graph.edges[unit].set("FLAGS", flags);
+        graph.edges[unit].add_flag("-O1");
     }
     let mut includes = workspace.includes(inputs.keys(), &graph)?;
     let units = programs.iter().flat_map(Program::units).collect();

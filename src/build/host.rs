@@ -88,26 +88,22 @@ pub struct Host {
 impl Host {
     /// `script` is the text of the tree's top `CMakeLists.txt`.
     pub fn prepare(cx: &Context, compiler: &Compiler, script: &str) -> Result<Self> {
-        let (cxx, cc, is_clang, linker_folder) = match compiler {
-            Compiler::Chosen { program, .. } => {
-                let is_clang = machine::banner(program).is_some_and(|(version, _)| version.major >= OLDEST_CLANG);
-                let linker = which::which("ld.lld").ok().and_then(|lld| lld.parent().map(Path::to_owned));
-                (
-                    program.clone(),
-                    None,
-                    is_clang,
-                    linker.map_or_else(|| debian::release(cx, debian::newest_base()).map(|release| release.bin), Ok)?,
-                )
+        let linker_folder = match compiler {
+            Compiler::Chosen { .. } => {
+                match which::which("ld.lld").ok().and_then(|lld| lld.parent().map(Path::to_owned)) {
+                    Some(folder) => folder,
+                    None => debian::release(cx, debian::newest_base())?.bin,
+                }
             }
-            Compiler::Installed(Toolchain { bin, .. }) => {
-                (bin.join("clang++"), Some(bin.join("clang")), true, bin.clone())
-            }
-            Compiler::Debian(version) => {
-                let bin = debian::release(cx, *version)?.bin;
-                (bin.join("clang++"), Some(bin.join("clang")), true, bin)
-            }
+            Compiler::Installed(toolchain) => toolchain.bin.clone(),
+            Compiler::Debian(version) => debian::release(cx, *version)?.bin,
         };
-        let host = Self {
+        let is_clang = |program: &Path| machine::banner(program).is_some_and(|(it, _)| it.major >= OLDEST_CLANG);
+        let (cxx, cc, is_clang) = match compiler {
+            Compiler::Chosen { program, .. } => (program.clone(), None, is_clang(program)),
+            _ => (linker_folder.join("clang++"), Some(linker_folder.join("clang")), true),
+        };
+        Ok(Self {
             name: compiler.name(),
             cxx,
             cc,
@@ -118,8 +114,7 @@ impl Host {
             ccache: CCACHE.get(cx)?,
             python: PYTHON.get(cx)?,
             cache: cx.store.hold(Kind::Cache, "ccache")?,
-        };
-        Ok(host)
+        })
     }
 
     /// Tells a broken machine from a broken commit, before a commit is blamed.

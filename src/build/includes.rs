@@ -36,6 +36,7 @@ pub struct Directives {
     pub unguarded: bool,
 }
 
+#[derive(Default)]
 pub struct Includes {
     source: PathBuf,
     build: PathBuf,
@@ -62,17 +63,7 @@ impl Includes {
         let derived = configured.chain(graph.generated().cloned()).map(|path| format!("{DERIVED}{path}"));
         let names: Vec<String> = sources.cloned().chain(derived).collect();
         let ids = names.iter().enumerate().map(|(index, name)| (name.clone(), FileId(index))).collect();
-        Ok(Self {
-            source,
-            build,
-            names,
-            ids,
-            directives: HashMap::new(),
-            searches: Vec::new(),
-            found: HashMap::new(),
-            on_path: Vec::new(),
-            winners: HashMap::new(),
-        })
+        Ok(Self { source, build, names, ids, ..Self::default() })
     }
 
     pub fn name(&self, file: FileId) -> &str {

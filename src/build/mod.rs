@@ -14,7 +14,6 @@ mod program;
 mod shadows;
 mod workspace;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use self::config::BuildConfig;
@@ -144,13 +143,14 @@ impl Job<'_> {
         }
     }
 
+    /// It keeps apart trees that have too little in common to share objects.
     fn workspace_name(&self, profile: Profile) -> Result<String> {
         let family = match (self.version, profile) {
             (Some(version), Profile::Overlay) => debian::base_name(version),
             (Some(version), _) => version.major.to_string(),
             (None, _) => "unversioned".into(),
         };
-        Ok(Workspace::name(profile, &family, &self.compiler(profile)?.name()))
+        Ok(format!("{profile}-{family}-{}", &digest::of(&(options::TEXT, self.compiler(profile)?.name()))[..8]))
     }
 
     /// The toolchain, or the reason for a full build.
@@ -174,7 +174,7 @@ impl Job<'_> {
         let base = Base::fetch(cx, version)?;
         let mut workspace =
             Workspace::open(cx, &host, &self.workspace_name(profile)?, Overlay::cmake_options(&release), &self.log)?;
-        let mut plan = match overlay.plan(&base, &mut workspace)? {
+        let mut plan = match overlay::plan::make(&overlay, &base, &mut workspace)? {
             Ok(plan) => plan,
             Err(reason) => return Ok(Err(reason)),
         };
@@ -196,14 +196,8 @@ impl Job<'_> {
     }
 
     fn full(&self, profile: Profile, reason: String) -> Result<Toolchain> {
-        let host = self.host(profile)?;
-        let mut workspace = Workspace::open(
-            self.cx,
-            &host,
-            &self.workspace_name(profile)?,
-            options::cmake(profile, self.version),
-            &self.log,
-        )?;
+        let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
+        let mut workspace = Workspace::open(self.cx, &host, &name, options::cmake(profile, self.version), &self.log)?;
         self.publish(self.describe(profile, reason)?, |prefix| {
             settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(profile), prefix), &workspace)
         })
@@ -213,15 +207,11 @@ impl Job<'_> {
         Ok(BuildInfo {
             profile,
             reason,
-            base: None,
             tree: self.tree.name.clone(),
             patches: self.tree.patches.clone(),
             host_compiler: self.compiler(profile)?.name(),
             provides: self.needs(profile),
-            from_tree: BTreeSet::new(),
-            recompiled: BTreeSet::new(),
-            compiles: 0,
-            links: 0,
+            ..BuildInfo::default()
         })
     }
 

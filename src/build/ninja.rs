@@ -35,6 +35,10 @@ impl Edge {
         self.variables.insert(variable.into(), value.into());
     }
 
+    pub fn add_flag(&mut self, flag: &str) {
+        self.set("FLAGS", format!("{} {flag}", self.get("FLAGS")));
+    }
+
     /// A variable as the words that the shell will see.
     pub fn words(&self, variable: &str) -> Vec<String> {
         shlex::split(&split_paths(self.get(variable), "").join(" ")).unwrap_or_default()
@@ -145,12 +149,7 @@ fn push_paths(text: &mut String, separator: &str, paths: &[String]) {
     }
     for path in paths {
         text.push(' ');
-        for c in path.chars() {
-            if matches!(c, '$' | ' ' | ':') {
-                text.push('$');
-            }
-            text.push(c);
-        }
+        *text += &path.replace('$', "$$").replace(' ', "$ ").replace(':', "$:");
     }
 }
 

@@ -13,17 +13,18 @@ pub const TEXT: &str = include_str!("../../recipes/build/profiles.toml");
 /// Until August 2024, when main was this release, LLVM counted on libstdc++ for that header. Version 15 stopped that.
 const LAST_WITHOUT_CSTDINT: u32 = 20;
 
-static OPTIONS: LazyLock<Options> = LazyLock::new(|| format::built_in(TEXT));
+pub static OPTIONS: LazyLock<Options> = LazyLock::new(|| format::built_in(TEXT));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Options {
+pub struct Options {
     common: Vec<String>,
     overlay: Vec<String>,
     full: Vec<String>,
     asserts: Vec<String>,
-    base_libraries: Vec<String>,
-    removed_from_base: BTreeMap<String, BTreeMap<String, String>>,
+    pub base_libraries: Vec<String>,
+    /// By header, each name that the base lacks and what stands in for it.
+    pub removed_from_base: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 pub fn cmake(profile: Profile, version: Option<Version>) -> Vec<String> {
@@ -33,20 +34,6 @@ pub fn cmake(profile: Profile, version: Option<Version>) -> Vec<String> {
         Profile::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
     };
     let is_old = version.is_some_and(|version| version.major <= LAST_WITHOUT_CSTDINT);
-    OPTIONS
-        .common
-        .iter()
-        .cloned()
-        .chain(own)
-        .chain(is_old.then(|| "-DCMAKE_CXX_FLAGS=-include cstdint".into()))
-        .collect()
-}
-
-pub fn base_libraries() -> &'static [String] {
-    &OPTIONS.base_libraries
-}
-
-/// By header, each name that the base lacks and what stands in for it.
-pub fn removed_from_base() -> &'static BTreeMap<String, BTreeMap<String, String>> {
-    &OPTIONS.removed_from_base
+    let for_old = is_old.then(|| "-DCMAKE_CXX_FLAGS=-include cstdint".to_owned());
+    OPTIONS.common.iter().cloned().chain(own).chain(for_old).collect()
 }

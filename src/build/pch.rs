@@ -87,7 +87,10 @@ pub fn add(
         let own_folder = includes.path(source).parent().map(Path::to_owned).unwrap_or_default();
         let edges = add_edges(graph, &donor, &stem, &own_folder);
         shadows::guard(&mut graph.edges[edges[0]], includes, &contents);
-        users.iter().for_each(|&unit| use_header(&mut graph.edges[unit], &stem));
+        for &unit in &users {
+            graph.edges[unit].rule = "compile_with_header".into();
+            depend_on_header(&mut graph.edges[unit], &stem);
+        }
         headers.push(Header { edges, contents, users });
     }
     if choices.len() != known {
@@ -184,11 +187,6 @@ fn add_edges(graph: &mut Graph, donor: &Edge, stem: &str, own_folder: &Path) -> 
     graph.add(header);
     graph.add(object);
     [graph.edges.len() - 2, graph.edges.len() - 1]
-}
-
-fn use_header(unit: &mut Edge, stem: &str) {
-    unit.rule = "compile_with_header".into();
-    depend_on_header(unit, stem);
 }
 
 fn depend_on_header(edge: &mut Edge, stem: &str) {

@@ -13,6 +13,6 @@ pub fn guard(edge: &mut Edge, includes: &mut Includes, reads: &HashSet<FileId>) 
     let search = includes.search_of(edge);
     let hiding = includes.hiding_others(search, reads);
     if !hiding.is_empty() {
-        edge.set("FLAGS", format!("{} -frandom-seed={}", edge.get("FLAGS"), digest::of(&hiding)));
+        edge.add_flag(&format!("-frandom-seed={}", digest::of(&hiding)));
     }
 }

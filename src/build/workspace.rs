@@ -12,12 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::host::Host;
 use super::includes::Includes;
 use super::ninja::Graph;
-use super::{options, program};
+use super::program;
 use crate::base::{
     Context, Counter, Error, Exit, Kind, Lock, Process, Result, bad_environment, digest, files, note, patterns,
 };
 use crate::history::{Blob, Listing, Mode};
-use crate::toolchain::Profile;
 use crate::tree::{Tree, differences};
 
 /// Where warpwatch keeps its own files in the build folder, apart from CMake's.
@@ -70,11 +69,6 @@ pub struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    /// `family` keeps apart trees that have too little in common to share objects.
-    pub fn name(profile: Profile, family: &str, compiler: &str) -> String {
-        format!("{profile}-{family}-{}", &digest::of(&(options::TEXT, compiler))[..8])
-    }
-
     pub fn open(cx: &'a Context, host: &'a Host, name: &str, options: Vec<String>, log: &Path) -> Result<Self> {
         let root = cx.store.hold(Kind::Workspace, name)?;
         let lock = cx.store.lock(Kind::Workspace, name)?;

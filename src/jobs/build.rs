@@ -35,7 +35,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
     if needs.backends.is_empty() {
         needs.backends.extend(Backend::GPUS);
     }
-    let config = BuildConfig::new(lab.profile, needs);
+    let config = BuildConfig { profile: lab.profile, needs, ..BuildConfig::default() };
     let narrowed = !request.tools.is_empty() || !request.targets.is_empty();
     let toolchain = lab.toolchain(&spec, &if narrowed { config } else { config.for_any_use() })?;
     note!("{} is ready: {}", toolchain.label, toolchain.record.describe());

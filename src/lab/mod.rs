@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use self::matrix::{Matrix, Memory, Subject, ToolchainSummary, check, check_one};
 use crate::base::{Context, Error, Release, Result, bad_input, note};
 use crate::build::{self, BuildConfig};
-use crate::case::Case;
+use crate::case::{Case, Needs};
 use crate::history::Repository;
 use crate::toolchain::{Profile, Spec, Toolchain, debian, machine, release};
 use crate::tree::{Patch, Tree};
@@ -96,7 +96,9 @@ impl<'a> Lab<'a> {
     }
 
     pub fn config_for(&self, cases: &[Case]) -> BuildConfig {
-        BuildConfig::for_cases(self.profile, cases)
+        let asserts = self.profile == Profile::Auto && cases.iter().any(Case::is_assertion);
+        let needs = cases.iter().fold(Needs::default(), |needs, case| needs.and(case.needs.clone()));
+        BuildConfig { profile: if asserts { Profile::Asserts } else { self.profile }, needs, ..BuildConfig::default() }
     }
 
     pub fn build(&self, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {

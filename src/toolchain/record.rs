@@ -47,7 +47,7 @@ pub enum Profile {
     Asserts,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BuildInfo {
     /// Never `Auto`.
     #[serde(rename = "method")]

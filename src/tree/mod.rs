@@ -97,14 +97,7 @@ impl Tree {
         let Root::Folder(folder) = &self.root else { return self.list(&reach::is_input) };
         // A release never changes, and hashing it takes seconds.
         let saved = folder.with_file_name(format!("inputs-{}.json", digest::of(&reach::RULES_TEXT)));
-        let listing = match files::read_json(&saved)? {
-            Some(listing) => listing,
-            None => {
-                let listing = list_folder(folder, &reach::is_input)?;
-                files::write_json(&saved, &listing)?;
-                listing
-            }
-        };
+        let listing = files::cached(&saved, || list_folder(folder, &reach::is_input))?;
         Ok(self.edited(listing, &reach::is_input))
     }
 

@@ -40,6 +40,14 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     }
 }
 
+/// The value in the file, which `make` gives the first time.
+pub fn cached<T: Serialize + DeserializeOwned>(path: &Path, make: impl FnOnce() -> Result<T>) -> Result<T> {
+    match read_json(path)? {
+        Some(value) => Ok(value),
+        None => make().and_then(|value| write_json(path, &value).map(|()| value)),
+    }
+}
+
 /// For a file that has a format `version`. One from a later release is refused.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Option<T>> {
     match read_json::<serde_json::Value>(path)?.and_then(|json| json["version"].as_u64()) {

@@ -3,7 +3,7 @@
 
 mod base;
 mod diagnostics;
-mod plan;
+pub mod plan;
 mod removed;
 
 use std::collections::{BTreeSet, HashSet};
@@ -16,8 +16,9 @@ pub use self::plan::Plan;
 use super::includes::{DERIVED, FileId};
 use super::link::{self, Extras};
 use super::ninja::word;
+use super::options::{self, OPTIONS};
 use super::workspace::{Work, Workspace};
-use super::{options, pch, shadows};
+use super::{pch, shadows};
 use crate::base::{Context, Release, Result, Version, files};
 use crate::case::Needs;
 use crate::history::Listing;
@@ -60,20 +61,13 @@ impl<'a> Overlay<'a> {
 
     /// The base's TableGen programs are used, since the tree must not have changed them.
     pub fn cmake_options(release: &Toolchain) -> Vec<String> {
-        let generator = |option: &str, name: &str| format!("-D{option}={}", release.bin.join(name).display());
         let generators = [
             ("LLVM_TABLEGEN", "llvm-tblgen"),
             ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
             ("CLANG_TABLEGEN", "clang-tblgen"),
         ];
-        options::cmake(Profile::Overlay, None)
-            .into_iter()
-            .chain(generators.map(|(option, name)| generator(option, name)))
-            .collect()
-    }
-
-    pub fn plan(&self, base: &Base, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
-        plan::make(self, base, workspace)
+        let own = generators.map(|(option, name)| format!("-D{option}={}", release.bin.join(name).display()));
+        options::cmake(Profile::Overlay, None).into_iter().chain(own).collect()
     }
 
     /// Fills a prefix with the release's own programs, libraries and resource headers.
@@ -103,7 +97,7 @@ impl<'a> Overlay<'a> {
             shadows::guard(unit, includes, closure);
             // A generated source may not exist yet, and Ninja reports any other that is missing.
             let source = includes.source_of(unit).and_then(|source| std::fs::read(includes.path(source)).ok());
-            removed::define_names(unit, &source.unwrap_or_default(), from_tree);
+            removed::flags(&source.unwrap_or_default(), from_tree).iter().for_each(|flag| unit.add_flag(flag));
         }
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
@@ -120,7 +114,7 @@ impl<'a> Overlay<'a> {
         }
 
         let libraries =
-            options::base_libraries().iter().map(|name| release.prefix().join("lib").join(name).display().to_string());
+            OPTIONS.base_libraries.iter().map(|name| release.prefix().join("lib").join(name).display().to_string());
         let flags = ["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".to_owned()];
         let extras = Extras {
             prebuilt: plan.prebuilt.clone(),

@@ -50,14 +50,15 @@ impl Plan {
 /// The plan, or the reason why no overlay can be trusted.
 pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
     let omitted = omitted_backends(overlay.inputs, &overlay.needs);
-    let baseline = baseline(overlay, base, workspace)?;
+    let baseline = files::cached(&workspace.root.join("baseline.json"), || baseline(overlay, base, workspace))?;
     let is_edited_source = |path: &String| {
         path.ends_with(".cpp") && overlay.inputs.contains_key(path) && overlay.base_inputs.contains_key(path)
     };
     let base_derived = if overlay.changed.iter().all(is_edited_source) {
         None
     } else {
-        Some(base_derived(overlay, workspace, &omitted)?)
+        let name = format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay))));
+        Some(files::cached(&workspace.root.join(name), || base_derived(overlay, workspace, &omitted))?)
     };
 
     let graph = workspace.move_to(overlay.tree, overlay.inputs)?;
@@ -155,39 +156,26 @@ fn in_scope(overlay: &Overlay, graph: &Graph, units: impl Iterator<Item = usize>
 }
 
 fn baseline(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Baseline> {
-    let saved = workspace.root.join("baseline.json");
-    if let Some(baseline) = files::read_json(&saved)? {
-        return Ok(baseline);
-    }
     let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
     let units = graph.edges.iter().filter(|edge| edge.rule.contains("_COMPILER_"));
     let objects = |program: Program| program.units().map(|unit| graph.edges[unit].output().to_owned()).collect();
-    let baseline = Baseline {
+    Ok(Baseline {
         flags: units.map(|unit| (unit.output().to_owned(), digest::of(&flags(unit)))).collect(),
         members: base.members(&graph),
         programs: Tool::ALL
             .iter()
             .filter_map(|tool| Some((tool.program().into(), objects(Program::named(&graph, tool.program(), &[])?))))
             .collect(),
-    };
-    files::write_json(&saved, &baseline)?;
-    Ok(baseline)
+    })
 }
 
 /// [`derived`] for the release's own source. The base's installed copies will not do for the
 /// comparison: most back-end files have none, and the others may carry packaging patches.
 fn base_derived(overlay: &Overlay, workspace: &mut Workspace, omitted: &[Backend]) -> Result<BTreeMap<String, String>> {
-    let saved =
-        workspace.root.join(format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay)))));
-    if let Some(derived) = files::read_json(&saved)? {
-        return Ok(derived);
-    }
     let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
     let mut includes = workspace.includes(overlay.base_inputs.keys(), &graph)?;
     let units = in_scope(overlay, &graph, programs(overlay, &graph, omitted).values().flat_map(Program::units));
-    let derived = derived(overlay, workspace, &graph, &mut includes, &units)?;
-    files::write_json(&saved, &derived)?;
-    Ok(derived)
+    derived(overlay, workspace, &graph, &mut includes, &units)
 }
 
 /// Makes every file of the build folder that the units read or that Clang ships, and digests each.

@@ -2,19 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::build::ninja::Edge;
-use crate::build::options;
+use crate::build::options::OPTIONS;
 
 /// Defines each such name that the source uses, unless the tree has replaced the header.
-pub fn define_names(unit: &mut Edge, source: &[u8], from_tree: &BTreeSet<String>) {
-    for flag in flags(source, from_tree) {
-        unit.set("FLAGS", format!("{} {flag}", unit.get("FLAGS")));
-    }
-}
-
-fn flags(source: &[u8], from_tree: &BTreeSet<String>) -> Vec<String> {
+pub fn flags(source: &[u8], from_tree: &BTreeSet<String>) -> Vec<String> {
     let is_the_bases = |header: &str| !from_tree.iter().any(|name| name.ends_with(header));
-    let removed = options::removed_from_base().iter().filter(|(header, _)| is_the_bases(header));
+    let removed = OPTIONS.removed_from_base.iter().filter(|(header, _)| is_the_bases(header));
     let used = removed
         .flat_map(|(_, names)| names)
         .filter(|(name, _)| memchr::memmem::find(source, name.as_bytes()).is_some());

@@ -68,14 +68,4 @@ impl Release {
             Self::Exact(exact) => exact == version,
         }
     }
-
-    /// The two ends and every major release between them, oldest first.
-    pub fn span(one: Self, other: Self) -> Vec<Self> {
-        let (old, new) = if one.earliest() <= other.earliest() { (one, other) } else { (other, one) };
-        let mut span = vec![old];
-        span.extend((old.major() + 1..new.major()).map(Self::Major));
-        span.push(new);
-        span.dedup();
-        span
-    }
 }

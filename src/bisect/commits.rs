@@ -85,7 +85,7 @@ impl Bisector<'_, '_> {
     fn run(&mut self) -> Flow<Bisection> {
         let (line, direction, width) =
             (self.span.line.clone(), self.span.direction, self.prober.hands_out.unwrap_or(1));
-        let (mut weights, mut costs) = (Weights::new(vec![1.0; line.len()]), None);
+        let (mut weights, mut costs) = (Weights::new(vec![1.0; line.len()]), None::<Costs>);
         loop {
             let tallies = self.prober.tallies(&self.positions);
             // What the bad end shows decides whom to suspect.
@@ -93,13 +93,9 @@ impl Bisector<'_, '_> {
                 let (suspicion, known) = self.suspect()?;
                 (weights, costs) = (Weights::new(suspicion), Some(known));
             }
-            let step = match &mut costs {
-                Some(costs) => {
-                    costs.stored.extend(tallies.keys());
-                    self.prober.search(&weights, direction, &tallies).next(width, costs)
-                }
-                None => self.prober.search(&weights, direction, &tallies).next(width, &Costs::default()),
-            };
+            costs.iter_mut().for_each(|costs| costs.stored.extend(tallies.keys()));
+            let search = self.prober.search(&weights, direction, &tallies);
+            let step = search.next(width, costs.as_ref().unwrap_or(&Costs::default()));
             let (hidden, reason) = match step {
                 Step::Test(positions) => {
                     self.prober.run(&Vec::from_iter(positions.iter().map(|&position| line[position])))?;

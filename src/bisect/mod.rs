@@ -116,10 +116,6 @@ impl Bisection {
     fn range(commits: &[git2::Oid], reason: impl Into<String>) -> Self {
         Self { candidates: commits.iter().map(ToString::to_string).collect(), ..Self::new(Outcome::Range, reason) }
     }
-
-    fn about(self, cell: &Cell) -> Self {
-        Self { case: Some(cell.case.clone()), target: Some(cell.target.clone()), ..self }
-    }
 }
 
 impl Transition {

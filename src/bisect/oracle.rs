@@ -126,14 +126,6 @@ impl<'a> Oracle<'a> {
                 "the script was killed at {commit}, which aborts the search; it says bad with 1 to 127"
             ),
         };
-        Ok(Cell {
-            case: self.case.name.clone(),
-            target: self.case.target.clone(),
-            toolchain: commit.to_string(),
-            seen,
-            command: command + &quote(&script.program),
-            known: None,
-            log: None,
-        })
+        Ok(Cell::new(self.case, &commit.to_string(), seen, command + &quote(&script.program)))
     }
 }

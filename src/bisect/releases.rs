@@ -35,7 +35,7 @@ pub fn bisect(rows: &[Vec<Cell>], subjects: &[Subject]) -> Bisection {
         }
     };
     match rows {
-        [row] => result.about(&row[0]),
+        [row] => Bisection { case: Some(row[0].case.clone()), target: Some(row[0].target.clone()), ..result },
         _ => result,
     }
 }

@@ -138,27 +138,14 @@ impl Order {
             let commits = |Scope { base, head, .. }| base.filter(|_| !verifies).into_iter().chain([head]).map(revision);
             let toolchains = Toolchains { names: scope.map_or(releases, |scope| commits(scope).collect()) };
             if verb == Verb::Check {
-                return Ok(Request::Check(check::Request {
-                    subjects,
-                    toolchains,
-                    sources,
-                    question,
-                    ..Default::default()
-                }));
-            } else if !question.targets.is_empty()
-                || question.tool.is_some()
-                || question.matching.is_some()
-                || question.timeout.is_some()
-                || !question.flags.is_empty()
-            {
+                let check = check::Request { subjects, toolchains, sources, question, ..Default::default() };
+                return Ok(Request::Check(check));
+            } else if question != Question::default() {
                 bad_input!("a patch is verified on its own recipe, so it takes only -t and --head");
             }
             let trial = Trial { toolchains, sources, whole_suites: false };
-            return Ok(Request::Patch(patch::Request::Verify(Verify {
-                patches: subjects,
-                trial,
-                ..Verify::default()
-            })));
+            let verify = Verify { patches: subjects, trial, ..Verify::default() };
+            return Ok(Request::Patch(patch::Request::Verify(verify)));
         }
         let (Ok([subject]), [] | [_]) = (<[String; 1]>::try_from(subjects), &releases[..]) else {
             bad_input!("a search is for one recipe, case or block, over one range");
@@ -170,23 +157,13 @@ impl Order {
             }
             None => (good, bad),
         };
-        let bisect = bisect::Request {
-            subject,
-            good,
-            bad,
-            range: releases.into_iter().next(),
-            sources,
-            question,
-            ..Default::default()
-        };
-        Ok(match verb {
-            Verb::Patch => Request::Patch(patch::Request::Generate(Box::new(generate::Request {
-                to: None,
-                out: generate::OUT.into(),
-                bisect,
-            }))),
-            _ => Request::Bisect(bisect),
-        })
+        let range = releases.into_iter().next();
+        let bisect = bisect::Request { subject, good, bad, range, sources, question, ..Default::default() };
+        if verb != Verb::Patch {
+            return Ok(Request::Bisect(bisect));
+        }
+        let generate = generate::Request { to: None, out: generate::OUT.into(), bisect };
+        Ok(Request::Patch(patch::Request::Generate(Box::new(generate))))
     }
 }
 

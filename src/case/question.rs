@@ -8,7 +8,7 @@ use super::{Case, Condition, TargetChoice, Tool, lit, recipe};
 use crate::base::{Context, Result, bad_input};
 
 /// What to ask of a toolchain, beyond the name of the recipe or file.
-#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct Question {
     /// Run a recipe on this target only, and perhaps for another GPU

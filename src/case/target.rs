@@ -32,7 +32,7 @@ impl Target {
 }
 
 /// `--target`: a target and perhaps a GPU other than the recipe's.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TargetChoice {
     pub target: Target,
     pub arch: Option<String>,

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Case;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -72,6 +74,11 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub fn new(case: &Case, toolchain: &str, seen: Observation, command: String) -> Self {
+        let (case, target) = (case.name.clone(), case.target.clone());
+        Self { case, target, toolchain: toolchain.into(), seen, command, known: None, log: None }
+    }
+
     /// Whether it differs from the recipe's known state, for better or worse.
     pub fn is_news(&self) -> bool {
         let verdict = self.seen.verdict;

@@ -173,8 +173,7 @@ fn over_releases(lab: &Lab, cases: &[Case], one: Release, other: Release) -> Res
     if one == other {
         bad_input!("both ends are release {one}; give two different releases");
     }
-    let specs: Vec<Spec> = Release::span(one, other).into_iter().map(Spec::Release).collect();
-    let matrix = Matrix::run(lab, cases, &specs, Memory::RunAfresh)?;
+    let matrix = Matrix::run(lab, cases, &Spec::releases(one, other), Memory::RunAfresh)?;
     Ok(releases::bisect(&matrix.rows, &matrix.subjects))
 }
 

@@ -106,13 +106,9 @@ impl Job {
         files::copy(candidate, &folder.path().join(&self.input))?;
         let case = Case { folder: folder.path().into(), ..self.case.clone() };
         let seen = observe(cx, &case, &self.bad)?;
+        let is_good = |good: &Toolchain| observe(cx, &case, good).map(|seen| seen.verdict == Verdict::Good);
         Ok((seen.verdict, &seen.signature) == (Verdict::Bad, &self.signature)
-            && self
-                .good
-                .as_ref()
-                .map(|good| observe(cx, &case, good))
-                .transpose()?
-                .is_none_or(|seen| seen.verdict == Verdict::Good))
+            && self.good.as_ref().map_or(Ok(true), is_good)?)
     }
 
     /// The smaller text.

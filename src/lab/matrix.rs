@@ -80,15 +80,7 @@ pub fn check_one(cx: &Context, case: &Case, subject: &Subject) -> Result<Cell> {
 
 /// Every case on one subject, in parallel.
 pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) -> Result<Vec<Cell>> {
-    let cell = |case: &Case, seen, command, known, log| Cell {
-        case: case.name.clone(),
-        target: case.target.clone(),
-        toolchain: subject.label().to_owned(),
-        seen,
-        command,
-        known,
-        log,
-    };
+    let cell = |case: &Case, seen| Cell::new(case, subject.label(), seen, run::pasteable(case, subject.toolchain()));
     let toolchain = match subject {
         Subject::Ready(toolchain) => toolchain,
         Subject::Broken { reason, log, .. } => {
@@ -96,10 +88,7 @@ pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) ->
                 stage: Some(Stage::Build),
                 ..Observation::plain(Verdict::Untestable, Some(reason.clone()))
             };
-            return Ok(cases
-                .iter()
-                .map(|case| cell(case, seen.clone(), run::pasteable(case, None), None, log.clone()))
-                .collect());
+            return Ok(cases.iter().map(|case| Cell { log: log.clone(), ..cell(case, seen.clone()) }).collect());
         }
     };
     let remembers = memory == Memory::Remember && !matches!(toolchain.record.provenance, Provenance::Path { .. });
@@ -123,11 +112,7 @@ pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) ->
         files::write_json(&file, &remembered)?;
     }
     let known = |case: &Case| case.known_at(toolchain.record.version?);
-    Ok(cases
-        .iter()
-        .zip(observed)
-        .map(|(case, (seen, _))| cell(case, seen, run::pasteable(case, Some(toolchain)), known(case), None))
-        .collect())
+    Ok(cases.iter().zip(observed).map(|(case, (seen, _))| Cell { known: known(case), ..cell(case, seen) }).collect())
 }
 
 /// Cases by toolchains.

@@ -31,10 +31,8 @@ pub fn write(request: &Request) -> Result<Output> {
     let [page, junit, text] = ["report.html", "junit.xml", "report.md"]
         .map(|name| request.out.as_ref().map_or_else(|| source.with_file_name(name), |out| out.join(name)));
     let [page, junit, text] = [std::path::absolute(page)?, std::path::absolute(junit)?, std::path::absolute(text)?];
-    files::write_atomically(
-        &page,
-        render("report.html", include_str!("templates/report.html"), &document)?.as_bytes(),
-    )?;
+    let html = render("report.html", include_str!("templates/report.html"), &document)?;
+    files::write_atomically(&page, html.as_bytes())?;
     files::write_atomically(&junit, render("junit.xml", include_str!("templates/junit.xml"), &document)?.as_bytes())?;
     files::write_atomically(&text, summary.as_bytes())?;
     actions::add_summary(&markdown::for_github(&summary, actions::SUMMARY_LIMIT))?;

@@ -23,7 +23,7 @@ impl Spec {
             if old.earliest() > new.earliest() {
                 bad_input!("the range {text} runs backwards; write {new}..{old}");
             }
-            return Ok(Release::span(old, new).into_iter().map(Self::Release).collect());
+            return Ok(Self::releases(old, new));
         }
         let explicit_path = text.starts_with(['/', '.']);
         let path = PathBuf::from(text);
@@ -36,6 +36,13 @@ impl Spec {
                 "unknown toolchain `{text}`; give a release (22, 22.1.8, 13..23), the path of a clang, or a git revision with --repo"
             ),
         }])
+    }
+
+    /// The two ends and every major release between them, oldest first.
+    pub fn releases(one: Release, other: Release) -> Vec<Self> {
+        let (old, new) = if one.earliest() <= other.earliest() { (one, other) } else { (other, one) };
+        let between = (old.major() + 1..new.major()).map(Release::Major);
+        [old].into_iter().chain(between).chain((new != old).then_some(new)).map(Self::Release).collect()
     }
 
     pub fn parse_one(text: &str, have_repository: bool) -> Result<Self> {

@@ -75,15 +75,12 @@ pub fn clear_abandoned_scratch(store: &Store) -> Result<()> {
     for entry in fs::read_dir(store.root.join("scratch"))? {
         let path = entry?.path();
         let abandoned = File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok());
-        if abandoned && entry_is_ours(&path) {
+        let is_ours = path.is_dir() && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("run-"));
+        if abandoned && is_ours {
             fs::remove_dir_all(path)?;
         }
     }
     Ok(())
-}
-
-fn entry_is_ours(path: &Path) -> bool {
-    path.is_dir() && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("run-"))
 }
 
 fn size(folder: &Path, counted: &mut HashSet<u64>) -> u64 {

@@ -70,8 +70,11 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
         arch: question.targets.first().and_then(|target| target.arch.clone()),
         has_flags: !question.flags.is_empty(),
     };
-    let report = &read(cx, &request.source, &choices)?;
-    let cell = Import { lab, report, question }.write(request.toolchain.as_deref(), out)?;
+    let mut report = read(cx, &request.source, &choices)?;
+    for command in report.commands.iter_mut().filter(|_| !choices.has_flags) {
+        sdk::choose_gpu(&mut command.flags, choices.arch.as_deref())?;
+    }
+    let cell = Import { lab, report: &report, question }.write(request.toolchain.as_deref(), out)?;
     let (recipe, reproduces) = (std::path::absolute(out)?, cell.seen.verdict == Verdict::Bad);
     Ok(Answer::Imported(Imported { recipe, reproduces, results: [cell], out: out.clone() }))
 }
@@ -108,14 +111,6 @@ pub struct Choices {
 }
 
 fn read(cx: &Context, source: &str, choices: &Choices) -> Result<Report> {
-    let mut report = read_as_it_is(cx, source, choices)?;
-    for command in report.commands.iter_mut().filter(|_| !choices.has_flags) {
-        sdk::choose_gpu(&mut command.flags, choices.arch.as_deref())?;
-    }
-    Ok(report)
-}
-
-fn read_as_it_is(cx: &Context, source: &str, choices: &Choices) -> Result<Report> {
     if source.starts_with("http://") || source.starts_with("https://") {
         return Ok(Report { address: Some(source.into()), ..fetch(cx, source, choices)? });
     }

@@ -4,7 +4,7 @@ mod patches;
 mod searches;
 mod state;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
@@ -80,13 +80,10 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Pass> {
         bad_input!("{error}; give --out a folder that you can write");
     }
     let work = request.work.as_deref().map(Work);
-    let watch = Watch { lab, cases, out, work, hands_out: request.hand_out, generates: request.generate, writer };
+    let watch = Watch { lab, cases, request, work, writer };
     let mut state = State::load(cx, work)?;
     let pass = match (&names[..], &lab.repository) {
-        ([], None) => watch.pass(
-            &Vec::from_iter(Release::span(Release::OLDEST, Release::NEWEST).into_iter().map(Spec::Release)),
-            &mut state,
-        )?,
+        ([], None) => watch.pass(&Spec::releases(Release::OLDEST, Release::NEWEST), &mut state)?,
         ([], Some(_)) if work.is_some() || watched.is_some() => {
             watch.follow(if watched.is_some() { &bot.branch } else { "HEAD" }, &mut state)?
         }
@@ -101,21 +98,17 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Pass> {
 struct Watch<'a> {
     lab: &'a Lab<'a>,
     cases: &'a [Case],
-    out: &'a Path,
+    request: &'a Request,
     /// Where the state is kept, if not in the store.
     work: Option<Work<'a>>,
-    /// Whether to leave the searches over commits to other runners, and the rest of the pass for later.
-    hands_out: bool,
-    /// Whether to make a revert of each culprit.
-    generates: bool,
     writer: &'a Writer,
 }
 
 impl Watch<'_> {
     /// Before each long stage, in case the job's time runs out there.
     fn report(&self, pass: &Pass) -> Result<()> {
-        commits::write(self.out, &pass.series)?;
-        (self.writer.pass)(pass, self.out)
+        commits::write(&self.request.out, &pass.series)?;
+        (self.writer.pass)(pass, &self.request.out)
     }
 
     /// A pass on the head of a branch. One that was stopped before its searches ended is finished first, since
@@ -142,7 +135,8 @@ impl Watch<'_> {
         self.work.map(Work::remove_tickets).transpose()?;
         let watched = self.watched_patches()?;
         let matrix = Matrix::run(self.lab, self.cases, specs, Memory::Remember)?;
-        let mut pass = Pass { matrix, hands_out: self.hands_out, out: self.out.into(), ..Pass::default() };
+        let mut pass =
+            Pass { matrix, hands_out: self.request.hand_out, out: self.request.out.clone(), ..Pass::default() };
         self.sum_up(&mut pass, specs, state);
         self.report(&pass)?;
         for (case, row) in self.cases.iter().zip(&pass.matrix.rows) {
@@ -150,11 +144,11 @@ impl Watch<'_> {
             pass.handed_out += self.bisect_commits(case, specs, row, state)?;
         }
         // Patches are worth more on a newer head, so a pass that stops among them is not resumed.
-        state.unfinished.retain(|_, _| self.hands_out);
+        state.unfinished.retain(|_, _| self.request.hand_out);
         state.save()?;
         self.sum_up(&mut pass, specs, state);
         self.report(&pass)?;
-        if !self.hands_out {
+        if !self.request.hand_out {
             self.work.map(Work::remove_searches).transpose()?;
             self.reverts(specs, state, &mut pass)?;
             for patch in &watched {

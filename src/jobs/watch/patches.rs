@@ -58,7 +58,8 @@ impl Watch<'_> {
 
     /// The smallest verified revert of each culprit, and word of those that are no longer needed.
     pub(super) fn reverts(&self, specs: &[Spec], state: &mut State, pass: &mut Pass) -> Result<()> {
-        let (Some(spec), Some(repository), true) = (last_commit(specs), &self.lab.repository, self.generates) else {
+        let (Some(spec), Some(repository), true) = (last_commit(specs), &self.lab.repository, self.request.generate)
+        else {
             return Ok(());
         };
         let (tree, mut culprits) = (self.lab.tree(spec)?, BTreeMap::new());
@@ -101,7 +102,7 @@ impl Watch<'_> {
     }
 
     fn solve(&self, problem: &Problem) -> Result<Vec<Verification>> {
-        problem.solve(&Judge { out: &self.out.join("patches"), memory: Memory::Remember })
+        problem.solve(&Judge { out: &self.request.out.join("patches"), memory: Memory::Remember })
     }
 
     fn add(&self, verification: Verification, title: Option<String>, spec: &Spec, pass: &mut Pass) -> Result<()> {

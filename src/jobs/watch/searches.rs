@@ -33,14 +33,11 @@ impl Watch<'_> {
         let config = lab.config_for(cases);
         for pair in tested.windows(2).filter(|pair| row[pair[0].1].seen.verdict != row[pair[1].1].seen.verdict) {
             let [(old, from), (new, to)] = [pair[0], pair[1]];
-            let between = (old.major + 1..new.major)
-                .map(|major| Subject::provide(lab, &Spec::Release(Release::Major(major)), &config));
-            let subjects = [
-                vec![matrix.subjects[from].clone()],
-                between.collect::<Result<_>>()?,
-                vec![matrix.subjects[to].clone()],
-            ]
-            .concat();
+            let mut subjects = vec![matrix.subjects[from].clone()];
+            for major in old.major + 1..new.major {
+                subjects.push(Subject::provide(lab, &Spec::Release(Release::Major(major)), &config)?);
+            }
+            subjects.push(matrix.subjects[to].clone());
             let cells = subjects
                 .iter()
                 .map(|subject| lab::check(lab.cx, std::slice::from_ref(case), subject, Memory::Remember));
@@ -89,7 +86,7 @@ impl Watch<'_> {
         };
         let [good, bad] = ends.map(|end| end.to_string());
         let id = digest::of(&(oracle.question()?, &good, &bad));
-        if self.hands_out {
+        if self.request.hand_out {
             let targets = vec![case.target.parse().map_err(Error::Input)?];
             let search = bisect::Request {
                 subject: case.name.clone(),

@@ -60,18 +60,12 @@ pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, selection: &Selecti
         let site = site_configuration(&template, &source, &objects, toolchain, &python);
         files::write_atomically(&objects.join(project).join("test/lit.site.cfg.py"), site.as_bytes())?;
         let time = Duration::from_secs(5 * listing.len() as u64) * toolchain.record.slowdown();
-        let tests = match drive(
-            cx,
-            &source.join(LIT),
-            &Vec::from_iter(suites.iter().map(|suite| objects.join(suite))),
-            time,
-        )? {
+        let paths = Vec::from_iter(suites.iter().map(|suite| objects.join(suite)));
+        let tests = match drive(cx, &source.join(LIT), &paths, time)? {
             Ok(tests) => tests,
             Err(ended) => {
-                return Ok(Err(format!(
-                    "lit did not finish: {}",
-                    last_line(&ended.stderr).unwrap_or("it ran out of time")
-                )));
+                let cause = last_line(&ended.stderr).unwrap_or("it ran out of time");
+                return Ok(Err(format!("lit did not finish: {cause}")));
             }
         };
         for test in &tests {

@@ -85,7 +85,7 @@ pub fn nearest(major: u32) -> Version {
 /// A prefix with the release's `bin/llvm-reduce` and, if it is a base, its [`LIT`].
 pub fn utilities(cx: &Context, version: Version) -> Result<PathBuf> {
     let release = release(cx, version)?;
-    let folder = cx.store.ensure(Kind::Tool, &format!("llvm-utilities-{version}"), |folder| {
+    cx.store.ensure(Kind::Tool, &format!("llvm-utilities-{version}"), |folder| {
         let mut packages = packages("compiler", version);
         packages.retain(|package| package.file_name().starts_with("llvm-"));
         let wanted = |path: &Path| path == Path::new("bin/llvm-reduce") || path.starts_with(LIT);
@@ -93,8 +93,7 @@ pub fn utilities(cx: &Context, version: Version) -> Result<PathBuf> {
         use_own_libraries(cx, version, folder, release.prefix())?;
         let name = release.prefix().file_name().unwrap_or_default();
         files::symlink(Path::new("../..").join(Kind::Release.folder()).join(name).join("lib"), &folder.join("lib"))
-    })?;
-    Ok(folder)
+    })
 }
 
 /// Changes with the base's packages, so that a store never mixes two sets of them.
@@ -112,8 +111,7 @@ pub fn release(cx: &Context, version: Version) -> Result<Toolchain> {
 }
 
 fn offer(wanted: Release) -> Option<Offer> {
-    let mut versions = pins("compiler").filter_map(|(release, _)| release.parse().ok());
-    let version: Version = versions.find(|&version| wanted.admits(version)).filter(|_| cfg!(target_arch = "x86_64"))?;
+    let version = releases().into_iter().find(|&version| wanted.admits(version) && cfg!(target_arch = "x86_64"))?;
     let mut tools = BTreeSet::from(Tool::ALL);
     if version.major < FIRST_WITH_NVLINK_WRAPPER {
         tools.remove(&Tool::ClangNvlinkWrapper);

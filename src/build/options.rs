@@ -33,7 +33,11 @@ pub fn cmake(profile: Profile, version: Option<Version>) -> Vec<String> {
         Profile::Auto | Profile::Full => OPTIONS.full.clone(),
         Profile::Asserts => [&OPTIONS.full[..], &OPTIONS.asserts].concat(),
     };
-    let is_old = version.is_some_and(|version| version.major <= LAST_WITHOUT_CSTDINT);
-    let for_old = is_old.then(|| "-DCMAKE_CXX_FLAGS=-include cstdint".to_owned());
-    OPTIONS.common.iter().cloned().chain(own).chain(for_old).collect()
+    let flags = extra_flag(version).map(|flag| format!("-DCMAKE_CXX_FLAGS={flag}"));
+    OPTIONS.common.iter().cloned().chain(own).chain(flags).collect()
+}
+
+/// What a tree of this version needs in order to compile on any host.
+pub fn extra_flag(version: Option<Version>) -> Option<&'static str> {
+    version.filter(|version| version.major <= LAST_WITHOUT_CSTDINT).map(|_| "-include cstdint")
 }

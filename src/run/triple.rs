@@ -64,8 +64,9 @@ fn knows_it(toolchain: &Toolchain) -> bool {
     static ASKED: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
     *ASKED.lock().unwrap_or_else(PoisonError::into_inner).entry(toolchain.record.id.clone()).or_insert_with(|| {
         let targets = toolchain.targets();
-        let is_older = toolchain.record.version.is_some_and(|version| version.major < 23)
-            || (targets.contains("amdgcn") && !targets.contains("amdgpu"));
+        // Without the back end there is no list to read, and amdgcn suits both.
+        let may_be_older = toolchain.record.version.is_some_and(|version| (version.major, version.minor) < (23, 1));
+        let is_older = !targets.contains("amdgpu") && (may_be_older || targets.contains("amdgcn"));
         if is_older {
             note!("{} does not know the triple amdgpu, so it is given amdgcn and that triple's GPU", toolchain.label);
         }

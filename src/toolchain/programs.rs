@@ -16,7 +16,6 @@ pub struct Program<'a> {
     pub package: &'a str,
 }
 
-/// CMake 4 drops policies that older trees ask for.
 const CMAKE: Program =
     Program { name: "cmake", entry: "cmake", usable: [3, 20, 0]..NEWEST, package: "cmake >=3.20,<4" };
 pub const NINJA: Program =
@@ -31,8 +30,13 @@ pub const ALL: [Program; 4] = [CMAKE, NINJA, CCACHE, PYTHON];
 /// One that will do for a tree with this top `CMakeLists.txt`.
 pub fn cmake_for(cx: &Context, script: &str) -> Result<PathBuf> {
     let least = version_after(r"(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+", script);
-    let Some(least @ [major, minor, patch]) = least.filter(|least| *least > CMAKE.usable.start) else {
-        return CMAKE.get(cx);
+    let least @ [major, minor, patch] = match least {
+        Some(least) if least > CMAKE.usable.start => least,
+        // CMake 4 drops policies that such a tree may ask for.
+        Some(least) if least < CMAKE.usable.start => {
+            return Program { usable: CMAKE.usable.start..[4, 0, 0], ..CMAKE }.get(cx);
+        }
+        _ => return CMAKE.get(cx),
     };
     let version = format!("{major}.{minor}.{patch}");
     let (entry, package) = (format!("cmake-{version}"), format!("cmake >={version},<{}", major.saturating_add(1)));

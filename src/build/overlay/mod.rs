@@ -99,6 +99,7 @@ impl<'a> Overlay<'a> {
             let source = includes.source_of(unit).and_then(|source| std::fs::read(includes.path(source)).ok());
             removed::flags(&source.unwrap_or_default(), from_tree).iter().for_each(|flag| unit.add_flag(flag));
         }
+        let extra_flag = options::extra_flag(release.record.version);
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
             // CMake would have every generated header made first, even those that the base supplies.
@@ -110,6 +111,8 @@ impl<'a> Overlay<'a> {
                 not_supplied.map(|name| &name[DERIVED.len()..]).filter(|path| graph.producer(path).is_some()).collect();
             let edge = &mut graph.edges[edge];
             edge.order_only = generated.into_iter().map(str::to_owned).collect();
+            // Not through CMake, whose flags are compared with those that the workspace first had.
+            extra_flag.inspect(|flag| edge.add_flag(flag));
             edge.set("INCLUDES", format!("-I{} {}", word(&merged), edge.get("INCLUDES")));
         }
 

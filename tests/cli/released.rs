@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::github::{GitHub, NAME, WRITE_TOKEN};
-use crate::miniature::Miniature;
+use crate::miniature::{Miniature, host_sandbox};
 use crate::patch::{CURE, with_the_bug};
 use crate::sandbox::{Run, each, fixture, shared_store};
 
@@ -42,7 +42,7 @@ struct Scene {
 impl Scene {
     /// A history with the same hashes every time, whose branch `good` is before the bug.
     fn new(program: &str) -> Self {
-        let repo = with_the_bug(Miniature::new());
+        let repo = with_the_bug(Miniature::inside(host_sandbox().without_spaces()));
         for note in ["one", "two", "three"] {
             repo.commit(&[("llvm/notes.txt", note)]);
         }
@@ -87,14 +87,15 @@ impl Scene {
 
     /// Runs every command, and leaves searches, a pass and two comments half done.
     fn visit(&mut self) {
-        for branch in ["good", "bad"] {
+        for (branch, flag) in [("good", ""), ("bad", "--hand-out")] {
             self.move_to(branch);
             self.run("watch word --repo repo --out out");
-            self.run("watch --work pass --hand-out");
+            self.run(&format!("watch --work pass {flag}"));
         }
         let next = self.run("round plan --work pass --probes 3")["next"].clone();
         self.run(&format!("round probe {} --work pass", next[2]));
         self.run("publish out");
+        assert_eq!([false, true].map(|pulls| self.github.own(pulls).len()), [1, 1]);
         self.repo.write("posts.json", json!(self.github.hub().threads).to_string());
         let number = self.github.open("", None);
         for (work, order) in [("of-check", "check word --target nvptx64"), ("of-search", "bisect word --good good")] {
@@ -115,7 +116,7 @@ impl Scene {
             "patch verify cure --repo repo",
             "patch port cure --repo repo --from bad --to bad --no-build",
             "patch port cure --repo repo --from bad --to good --no-build --out conflicting",
-            "patch propose cure --repo repo --clone repo",
+            "patch propose cure --repo repo --clone repo --branch mine",
             "report out --out pages",
             "restore",
             "init",

@@ -44,6 +44,12 @@ impl Sandbox {
         Self { store: sandbox.path("store"), ..sandbox }
     }
 
+    /// With an empty store in which lit can run: it takes no path that has a space.
+    pub fn without_spaces(self) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { store: folder.path().join("store"), folder, ..self }
+    }
+
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.variables.push((name, value.into()));
         self

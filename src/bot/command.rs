@@ -148,7 +148,7 @@ impl Order {
             return Ok(Request::Patch(patch::Request::Verify(verify)));
         }
         let (Ok([subject]), [] | [_]) = (<[String; 1]>::try_from(subjects), &releases[..]) else {
-            bad_input!("a search is for one recipe, case or block, over one range");
+            bad_input!("a search is over one range, and one recipe, case or block is required");
         };
         let (good, bad) = match scope {
             Some(Scope { base, head, .. }) => (good.or(base).map(revision), Some(revision(bad.unwrap_or(head)))),

@@ -23,7 +23,7 @@ extern "C" fn test(data: *const u8, size: usize) -> c_int {
     0
 }
 
-#[test]
+#[cfg_attr(fuzzing, test)]
 fn run() {
     let (parser, pieces): (fn(&str), _) = match &*std::env::var("FUZZ_PARSER").unwrap() {
         "recipe" => (super::recipe, RECIPE),

@@ -1,6 +1,6 @@
 //! What must hold of the parsers written here, whatever they are given.
 
-#[cfg(fuzzing)]
+#[cfg_attr(not(fuzzing), expect(dead_code, reason = "it is compiled so that it is checked"))]
 mod fuzzed;
 mod seeded;
 

@@ -30,11 +30,11 @@ fn faults(path: &str, text: &str) -> Vec<String> {
     let Some(own) = level(modules[0]) else { return vec![format!("{path} is in no layer")] };
     // Only a module of tests, at the end of its file, is a level deeper.
     let (code, tests) = text.split_at(text.find("\nmod tests {").unwrap_or(text.len()));
-    let mut faults = Vec::new();
+    let (inner, mut faults) = (Regex::new(r"::(\{[^}]*\}|\w+)").unwrap(), Vec::new());
     for (text, depth) in [(code, modules.len()), (tests, modules.len() + 1)] {
         let from_the_root = Regex::new(&format!(r"\b(?:crate::|(?:super::){{{depth}}})(\{{[^;]*|\w+)")).unwrap();
         for named in from_the_root.captures_iter(text).map(|found| found.get(1).unwrap().as_str()) {
-            let outermost = Regex::new(r"::(\{[^}]*\}|\w+)").unwrap().replace_all(named, "");
+            let outermost = inner.replace_all(named, "");
             let above = outermost.split(|c: char| !c.is_alphabetic()).filter(|name| level(name) > Some(own));
             faults.extend(above.map(|name| format!("{path} uses {name}, which is above it")));
         }

@@ -94,11 +94,9 @@ fn a_regression_in_real_llvm_has_the_same_life() {
     let source = std::env::var("LLVM_REPOSITORY").expect("LLVM_REPOSITORY names the repository");
     std::os::unix::fs::symlink(source, sandbox.path("repo")).unwrap();
     let github = GitHub::start(&sandbox, "recipes = ['cuda-local-statics/dynamic-shared']\nfork = 'self'");
-    // This hides the built-in patch, which takes a quarter of an hour.
-    sandbox.write(
-        "patches/cuda-local-statics/patch.toml",
-        include_str!("../quick/patches/cuda-builtin-address/patch.toml"),
-    );
+    // This hides the built-in patch, which takes minutes.
+    sandbox
+        .write("patches/cuda-local-statics/patch.toml", include_str!("../../patches/cuda-builtin-address/patch.toml"));
     sandbox.write("patches/cuda-local-statics/0001.patch", "");
     let change = |call: &str| {
         let helpers = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/llvm-repository.sh");

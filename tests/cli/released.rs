@@ -241,11 +241,8 @@ fn what_the_release_stored_opens_whole() {
     assert_eq!(scene.run(&format!("bisect {SEARCH} --state state.json --hand-out 1"))["culprit"], culprit);
     for (name, before) in saved {
         let after = leaves(&read(name), true);
-        assert_eq!(
-            Vec::from_iter(before.iter().filter(|leaf| !after.contains(leaf))),
-            [&(String::new(), Value::Null); 0],
-            "{name}"
-        );
+        let lost = Vec::from_iter(before.iter().filter(|leaf| !after.contains(leaf)));
+        assert!(lost.is_empty(), "{name}: {lost:#?}");
     }
 
     scene.github.hub().threads = serde_json::from_value(read("posts.json")).unwrap();

@@ -72,12 +72,14 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
         |unit: usize| baseline.flags.get(graph.edges[unit].output()) != Some(&digest::of(&flags(&graph.edges[unit])));
     let reached_by = |names: &BTreeSet<String>, units: BTreeSet<usize>, includes: &mut Includes| -> BTreeSet<usize> {
         let files: HashSet<FileId> = names.iter().filter_map(|name| includes.id(name)).collect();
-        let has_grown = names.iter().any(|name| name.ends_with(APPENDED));
+        let grown: HashSet<FileId> =
+            names.iter().filter_map(|name| includes.id(name.strip_suffix(APPENDED)?)).collect();
         let is_reached = |&unit: &usize| {
-            let source = includes.source_of(&graph.edges[unit]).filter(|_| has_grown);
+            let reads = includes.of_unit(&graph.edges[unit]);
+            let source = includes.source_of(&graph.edges[unit]).filter(|_| !reads.is_disjoint(&grown));
             has_new_flags(unit)
+                || !reads.is_disjoint(&files)
                 || source.is_some_and(|source| diagnostics::reads_whole(&includes.directives(source)))
-                || !includes.of_unit(&graph.edges[unit]).is_disjoint(&files)
         };
         units.into_iter().filter(is_reached).collect()
     };

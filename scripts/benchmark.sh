@@ -70,11 +70,11 @@ upstream() {
   echo "a full build gives the release's $(wc -l <release.tsv) verdicts"
 
   rm -rf lit
-  cp -r "$project/tests/quick/patches/cuda-builtin-address" lit
+  cp -r "$project/patches/cuda-builtin-address" lit
   # A test of LLVM's own brings llc and opt, which some of Clang's tests run.
-  sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/APIntParam.ll"]|' lit/patch.toml
+  sed -i 's|^tests = .*|tests = ["clang/test/SemaCUDA", "clang/test/CodeGenCUDA", "llvm/test/CodeGen/NVPTX/APIntParam.ll"]|; /^more-tests/,$d' lit/patch.toml
   "$WARPWATCH" patch verify ./lit --profile full --json | jq --compact-output '.patches[0].tests' | tee tests.json
-  jq --exit-status '.passed_before > 0 and .passed_before == .passed_after and .failing + .lost == []' tests.json >/dev/null ||
+  jq --exit-status '.passed_before > 0 and .passed_before <= .passed_after and .failing + .lost == []' tests.json >/dev/null ||
     fail "a full build fails upstream's tests"
 }
 

@@ -1,6 +1,26 @@
-//! Has Cargo rebuild when a file that is built in changes.
+//! Names the rules that give verdicts, and has Cargo rebuild when a file that is built in changes.
 
-fn main() {
-    println!("cargo::rerun-if-changed=recipes");
-    println!("cargo::rerun-if-changed=patches");
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+/// A remembered verdict is used again only while none of these has changed.
+const RULES: [&str; 5] = ["recipes/build", "src/bisect/search", "src/case", "src/fix", "src/run"];
+
+fn main() -> std::io::Result<()> {
+    let mut hasher = DefaultHasher::new();
+    RULES.iter().try_for_each(|folder| add(Path::new(folder), &mut hasher))?;
+    println!("cargo::rustc-env=WARPWATCH_RULES={:016x}", hasher.finish());
+    for folder in RULES.into_iter().chain(["recipes", "patches"]) {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+    Ok(())
+}
+
+fn add(path: &Path, hasher: &mut DefaultHasher) -> std::io::Result<()> {
+    if path.is_file() {
+        return std::fs::read(path).map(|content| content.hash(hasher));
+    }
+    let mut inside = path.read_dir()?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<Vec<_>, _>>()?;
+    inside.sort();
+    inside.iter().try_for_each(|path| add(path, hasher))
 }

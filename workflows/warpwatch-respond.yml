@@ -19,9 +19,14 @@ env:
 
 jobs:
   setup:
-    if: contains(github.event.comment.body, '/warpwatch')
+    # This only spares a runner; `accept` asks for the permission. A private member of an organization can look
+    # like anyone else here, so the variable lists such people, as in ["one", "other"].
+    if: >-
+      contains(github.event.comment.body, '/warpwatch') &&
+      (contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.comment.author_association) ||
+      contains(fromJSON(vars.WARPWATCH_MEMBERS || '[]'), github.event.comment.user.login))
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 30
     cache-mode: read
     permissions:
@@ -42,7 +47,7 @@ jobs:
   accept:
     needs: setup
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 30
     cache-mode: none
     permissions:
@@ -108,7 +113,7 @@ jobs:
     needs: [setup, accept, round-3]
     if: ${{ !cancelled() && needs.accept.outputs.accepted == 'true' }}
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 355
     cache-mode: read
     permissions:
@@ -154,7 +159,7 @@ jobs:
     needs: [setup, accept, run]
     if: always() && needs.accept.outputs.accepted == 'true'
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 30
     cache-mode: none
     permissions:

@@ -26,7 +26,7 @@ env:
 jobs:
   plan:
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 60
     cache-mode: none
     permissions:
@@ -67,7 +67,7 @@ jobs:
     needs: plan
     if: needs.plan.outputs.commits != '[]'
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 355
     cache-mode: read
     permissions:

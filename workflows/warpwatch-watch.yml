@@ -19,8 +19,10 @@ env:
 
 jobs:
   setup:
+    # A fork inherits this file, so there the schedule waits to be asked for.
+    if: github.event_name != 'schedule' || !github.event.repository.fork || vars.WARPWATCH_SCHEDULE == 'true'
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 30
     cache-mode: write
     permissions:
@@ -41,7 +43,7 @@ jobs:
   check:
     needs: setup
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 355
     cache-mode: write
     permissions:
@@ -119,7 +121,7 @@ jobs:
     needs: [setup, check, round-3]
     if: ${{ !cancelled() && needs.check.result == 'success' }}
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 355
     cache-mode: write
     permissions:
@@ -170,7 +172,7 @@ jobs:
     if: ${{ !cancelled() && needs.setup.result == 'success' }}
     environment: warpwatch # may hold WARPWATCH_TOKEN
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
     timeout-minutes: 60
     cache-mode: none
     permissions:

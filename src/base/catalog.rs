@@ -56,7 +56,7 @@ impl Catalog {
     }
 
     /// Compilers, and the commands that people paste, need real files.
-    fn unpacked(&self, cx: &Context) -> Result<PathBuf> {
+    pub fn unpacked(&self, cx: &Context) -> Result<PathBuf> {
         let mut contents = Vec::new();
         let mut queue = vec![&self.built_in];
         while let Some(folder) = queue.pop() {

@@ -3,15 +3,17 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::without_credentials;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The user's arguments or files.
-    #[error("{0}")]
+    #[error("{}", without_credentials(.0))]
     Input(String),
     /// The machine or the network.
-    #[error("{0}")]
+    #[error("{}", without_credentials(.0))]
     Environment(String),
     #[error(
         "patch {patch} does not apply to {tree}: {detail}; carry it over with `warpwatch patch port`, or choose a toolchain that it fits"

@@ -20,7 +20,7 @@ pub struct Client {
     dry_run: bool,
     /// Whether it waits out failures and rate limits.
     is_patient: bool,
-    login: OnceCell<String>,
+    login: OnceCell<Option<String>>,
     /// What was changed, or in a dry run would have been.
     changes: RefCell<Vec<Change>>,
 }
@@ -52,7 +52,7 @@ impl Client {
             builder = builder.personal_token(token.trim().to_owned());
         }
         let github = runtime.block_on(async { builder.build().map_err(unusable) })?;
-        let login = login.map_or_else(OnceCell::new, |login| login.to_owned().into());
+        let login = login.map_or_else(OnceCell::new, |login| Some(login.to_owned()).into());
         Ok(Self { github, runtime, dry_run, is_patient: true, login, changes: RefCell::default() })
     }
 
@@ -65,17 +65,17 @@ impl Client {
         self.changes.take()
     }
 
-    /// The account that the token posts as. GitHub tells an app's token nothing.
-    pub fn login(&self) -> Result<&str> {
+    /// The account that the token posts as, if the settings or GitHub say. It tells an app's token nothing.
+    pub fn login(&self) -> Result<Option<&str>> {
         if let Some(login) = self.login.get() {
-            return Ok(login);
+            return Ok(login.as_deref());
         }
         let reply = self.repeat(&Method::GET, "/user", None)?;
         let login = match reply.status {
-            401 | 403 => ACTIONS_LOGIN.into(),
-            _ => string(&reply.success(&Method::GET, "/user")?["login"]).to_owned(),
+            401 | 403 => None,
+            _ => Some(string(&reply.success(&Method::GET, "/user")?["login"]).to_owned()),
         };
-        Ok(self.login.get_or_init(|| login))
+        Ok(self.login.get_or_init(|| login).as_deref())
     }
 
     pub fn get(&self, route: &str) -> Result<Value> {
@@ -213,6 +213,11 @@ impl Reply {
             .or(is_secondary.then(|| Duration::from_secs(60 << tried)));
         wait.filter(|_| matches!(self.status, 403 | 429))
     }
+}
+
+/// GitHub gives that start to the tokens of apps, a workflow's own among them.
+pub fn has_an_apps_token() -> bool {
+    variable("GITHUB_TOKEN").is_some_and(|token| token.trim().starts_with("ghs_"))
 }
 
 /// A field that GitHub's description requires, or nothing after a dry run's request.

@@ -12,6 +12,7 @@ pub mod process;
 pub mod progress;
 pub mod retry;
 mod store;
+mod url;
 mod version;
 
 pub use self::catalog::{PATCHES, RECIPES};
@@ -23,12 +24,29 @@ pub use self::process::{Exit, Finished, Limits, Process, quote};
 pub use self::progress::Counter;
 pub(crate) use self::progress::note;
 pub use self::store::{Kind, Lock, Store, files, gc};
+pub use self::url::without_credentials;
 pub use self::version::{Release, Version};
 
 /// What every part needs: the settings and the store.
 pub struct Context {
     pub config: Config,
     pub store: Store,
+}
+
+impl Context {
+    /// Does the work for each item, as many at once as the settings allow. `unit` names them for a waiting person.
+    pub fn in_parallel<T: Send, R: Send>(
+        &self,
+        unit: &'static str,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        use rayon::prelude::*;
+        let counter = Counter::new(unit, items.len() as u64);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.config.jobs.get().min(items.len()).max(1)).build();
+        let each = items.into_par_iter().with_max_len(1).map(|item| work(item).inspect(|_| counter.step()));
+        pool.map_err(std::io::Error::other)?.install(|| each.collect())
+    }
 }
 
 /// Compiles a pattern that the program itself holds.

@@ -6,14 +6,20 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
+use super::{actions, without_credentials};
+
 /// How often a log with no terminal gets a line about a long task.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Prints one formatted line.
 macro_rules! note {
-    ($($message:tt)*) => { eprintln!("warpwatch: {}", $crate::base::actions::inert(&format!($($message)*))) };
+    ($($message:tt)*) => { $crate::base::progress::say(&format!($($message)*)) };
 }
 pub(crate) use note;
+
+pub fn say(message: &str) {
+    eprintln!("warpwatch: {}", actions::inert(&without_credentials(message)));
+}
 
 pub fn download_bar(name: &str, bytes: Option<u64>) -> ProgressBar {
     styled(bytes, "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} to go").with_message(name.to_owned())

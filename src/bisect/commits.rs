@@ -1,27 +1,24 @@
-//! Drives the search along first-parent commits, and proves what it finds.
+//! Finds the commit whose change is in force: along a line, into its merges, and past its reverts.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use git2::Oid;
 
 use super::ends::{self, Span};
-use super::prober::{Flow, Prober};
-use super::search::{Costs, Direction, Step, Weights};
-use super::state::Record;
-use super::suspects::Suspects;
-use super::{Bisection, Outcome, Transition, hints, landings};
+use super::landings::{self, Ledger};
+use super::line::Line;
+use super::prober::{Flow, Halt, Prober};
+use super::search::Direction;
+use super::{Bisection, Outcome, Transition};
 use crate::base::{Result, note};
-use crate::build::{self, BuildConfig};
 use crate::case::{Case, Cell, Verdict};
-use crate::history::{Repository, Touched};
+use crate::history::Repository;
 use crate::lab::{Lab, Matrix, Memory};
-use crate::run;
 use crate::toolchain::Spec;
 
-/// Each new way to build only adds to the last, so a search settles well before this many probes
-/// have been made again.
-const MOST_REBUILT: usize = 32;
+/// How far to look for a verdict, back from where a branch began.
+const FURTHEST_BACK: usize = 1024;
 
 /// Of a recipe's cases, the first that is bad at the last of the ends, and good at any other.
 pub fn choose_case<'a>(lab: &Lab, cases: &'a [Case], ends: &[Oid]) -> Result<&'a Case> {
@@ -50,208 +47,189 @@ pub fn choose_case<'a>(lab: &Lab, cases: &'a [Case], ends: &[Oid]) -> Result<&'a
 
 /// The prober's ends are the good one, if it is known, and the bad one.
 pub fn bisect(repository: &Rc<Repository>, mut prober: Prober) -> Result<Bisection> {
-    let result = match prober.ends[..] {
-        [good, bad] => between(repository, &mut prober, good, bad),
-        _ => back_from_the_bad_end(repository, &mut prober),
-    };
+    let result = search(repository, &mut prober);
     prober.conclude(result)
 }
 
-fn back_from_the_bad_end(repository: &Rc<Repository>, prober: &mut Prober) -> Flow<Bisection> {
-    let bad = prober.ends[0];
-    ends::find_good(repository, prober, bad)?.map_or_else(Ok, |good| between(repository, prober, good, bad))
-}
-
-fn between(repository: &Rc<Repository>, prober: &mut Prober, good: Oid, bad: Oid) -> Flow<Bisection> {
-    let span = match ends::span(repository, prober, good, bad)? {
-        Ok(span) => span,
-        Err(result) => return Ok(result),
+fn search(repository: &Rc<Repository>, prober: &mut Prober) -> Flow<Bisection> {
+    let (good, bad) = match prober.ends[..] {
+        [good, bad] => (good, bad),
+        _ => (ends::find_good(repository, prober, prober.ends[0])?, prober.ends[0]),
     };
-    let touched = repository.touched(prober.oracle.lab.cx, &span.line)?;
-    let positions = span.line.iter().copied().zip(0..).collect();
-    Bisector { repository, prober, span, touched, positions }.run()
+    let span = ends::span(repository, prober, good, bad)?;
+    let mut bisector = Bisector { repository, prober, span, cleared: Vec::new(), entered: HashSet::new() };
+    match bisector.run() {
+        Err(Halt::Ended(result)) if result.outcome == Outcome::Range => {
+            let candidates = repository.since(span.old, span.new)?.iter().map(Oid::to_string).collect();
+            Ok(Bisection { candidates, ..*result })
+        }
+        other => other,
+    }
 }
 
-/// One search along one line of commits.
+/// Where a change of verdict is.
+struct Change {
+    /// It is one of these.
+    candidates: Vec<Oid>,
+    /// The oldest commit seen with the newer verdict.
+    shown_by: Oid,
+    /// That commit's parent, if the two prove it the culprit.
+    proved_against: Option<Oid>,
+}
+
 struct Bisector<'h, 'a> {
     repository: &'h Rc<Repository>,
     prober: &'h mut Prober<'a>,
     span: Span,
-    touched: Touched,
-    positions: HashMap<Oid, usize>,
+    /// Commits with the older verdict. No change in their history is in force.
+    cleared: Vec<Oid>,
+    /// Each merge and parent that a line has gone through.
+    entered: HashSet<[Oid; 2]>,
 }
 
 impl Bisector<'_, '_> {
     fn run(&mut self) -> Flow<Bisection> {
-        let (line, direction, width) =
-            (self.span.line.clone(), self.span.direction, self.prober.hands_out.unwrap_or(1));
-        let (mut weights, mut costs) = (Weights::new(vec![1.0; line.len()]), None::<Costs>);
-        loop {
-            let tallies = self.prober.tallies(&self.positions);
-            // What the bad end shows decides whom to suspect.
-            if costs.is_none() && self.prober.search(&weights, direction, &tallies).window().is_some() {
-                let (suspicion, known) = self.suspect()?;
-                (weights, costs) = (Weights::new(suspicion), Some(known));
+        let Span { old, new, .. } = self.span;
+        let mut change = self.search(&self.repository.line(old, new)?, false)?;
+        let ledger = Ledger::new(self.prober.oracle.lab.cx, self.repository, old, new)?;
+        let mut followed = HashSet::new();
+        while let Some(revert) = self.next_revert(&ledger, &change, &mut followed)? {
+            let is_assumed = self.is_older(revert)?.is_none();
+            self.entered.clear();
+            let later = self.search(&self.repository.line(revert, new)?, is_assumed)?;
+            if is_assumed && later.proved_against.is_none() {
+                // Nothing shows that the revert worked, so the change before it stays a candidate.
+                change = Change { candidates: [change.candidates, later.candidates].concat(), ..later };
+            } else {
+                note!("the change was undone by {:.12}, so the one in force is a later one", revert.to_string());
+                change = later;
             }
-            costs.iter_mut().for_each(|costs| costs.stored.extend(tallies.keys()));
-            let search = self.prober.search(&weights, direction, &tallies);
-            let step = search.next(width, costs.as_ref().unwrap_or(&Costs::default()));
-            let (hidden, reason) = match step {
-                Step::Test(positions) => {
-                    self.prober.run(&Vec::from_iter(positions.iter().map(|&position| line[position])))?;
+        }
+        self.result(&ledger, &change)
+    }
+
+    /// Whether a commit behaves as the older end does, if it gives a verdict.
+    fn is_older(&mut self, commit: Oid) -> Flow<Option<bool>> {
+        let is_good = self.prober.is_good(commit, self.span.ends()[1])?;
+        Ok(is_good.map(|is_good| is_good == (self.span.direction == Direction::Break)))
+    }
+
+    fn is_cleared(&self, commit: Oid) -> bool {
+        self.cleared.iter().any(|&cleared| self.repository.contains(cleared, commit))
+    }
+
+    /// The last change along the line, or on a branch that was merged at that change.
+    fn search(&mut self, line: &[Oid], assumes_the_start: bool) -> Flow<Change> {
+        let (repository, direction) = (self.repository, self.span.direction);
+        let range = Line { repository, prober: self.prober, commits: line, direction, assumes_the_start }.narrow()?;
+        let (first, last) = range.into_inner();
+        let is_pair = first == last && !(assumes_the_start && first == 1);
+        let proved_against = is_pair.then_some(line[first - 1]);
+        let mut change = Change { candidates: line[first..=last].to_vec(), shown_by: line[last], proved_against };
+        self.cleared.push(line[first - 1]);
+        self.entered.extend((first..=last).map(|at| [line[at], line[at - 1]]));
+        for at in (first..=last).rev() {
+            for tip in repository.parents(line[at])? {
+                if !self.entered.insert([line[at], tip]) {
                     continue;
                 }
-                Step::Found(found) => match self.prove(found)? {
-                    Some(result) => return Ok(result),
-                    None => continue,
-                },
-                Step::WrongEnds(_) => {
-                    let [good, bad] = self.span.ends();
-                    return Ok(self.prober.wrong_ends(good, bad, &line[1..]));
+                match self.search_branch(tip, line[first - 1], &line[at - 1..=last])? {
+                    Some(inside) if repository.contains(tip, inside.shown_by) => return Ok(inside),
+                    Some(inside) => {
+                        change.candidates.extend(inside.candidates);
+                        change.proved_against = None;
+                    }
+                    None => {}
                 }
-                Step::Hidden(range) => {
-                    (range, "commits that are untestable, or that fail in another way, hide the change".to_owned())
-                }
-                Step::Unsure(at) => {
-                    (1..=line.len() - 1, format!("the bug shows too seldom to be sure that {} is good", line[at]))
-                }
-                Step::Unrepeated(at) => {
-                    let reason = format!("{} was bad once and never again; correct its verdict in the state", line[at]);
-                    return Ok(Bisection::new(Outcome::Inconsistent, reason));
-                }
-            };
-            return Ok(Bisection::range(&line[hidden], reason));
-        }
-    }
-
-    fn older_verdict(&self) -> Verdict {
-        if self.span.direction == Direction::Break { Verdict::Good } else { Verdict::Bad }
-    }
-
-    /// The weights, after any cheap experiments, and the costs.
-    fn suspect(&mut self) -> Result<(Vec<f64>, Costs)> {
-        let (line, older, [good, bad]) = (&self.span.line, self.older_verdict(), self.span.ends());
-        let (newer, prober) = (line[line.len() - 1], &mut *self.prober);
-        let (lab, case, by_script) = (prober.oracle.lab, prober.oracle.case, prober.oracle.script.is_some());
-        let seen = prober.file.state.of(bad).map(|record| record.probe.cell.seen.clone());
-        let runs_here = prober.hands_out.is_none() && prober.oracle.builds();
-        let crashes = seen.as_ref().and_then(|seen| seen.signature.as_ref()).is_some_and(|it| it.starts_with("crash"));
-        if runs_here && crashes && prober.file.state.stack.is_none() {
-            let subject = prober.oracle.subject(bad, prober.file.state.pinned.as_ref())?;
-            let stack = subject.toolchain().map(|toolchain| run::stack(lab.cx, case, toolchain)).transpose()?;
-            prober.file.update(|state| state.stack = stack)?;
-        }
-        let needs = prober.oracle.config(None).needs;
-        let suspects = Suspects { repository: self.repository, line, touched: &self.touched, needs: &needs };
-        let stack = prober.file.state.stack.as_deref().unwrap_or_default();
-        // Code that is wrongly accepted fails at the good end.
-        let stage = [bad, good].into_iter().find_map(|end| prober.file.state.of(end)?.probe.cell.seen.stage);
-        let by_rules = suspects.weights(case, stage, (stack, bad), by_script)?;
-        if !runs_here {
-            return Ok((by_rules, Costs::default()));
-        }
-
-        let mut costs = suspects.costs();
-        let patches = Vec::from_iter(lab.patches.iter().map(|patch| patch.name.clone()));
-        let stored = build::stored(lab.cx).into_iter().filter(|it| it.patches == patches && it.provides.covers(&needs));
-        costs.stored.extend(stored.filter_map(|build| self.positions.get(&build.tree.parse().ok()?)));
-        let is_inside = |point| self.positions.get(&point).is_some_and(|&position| position > 0);
-        hints::run_releases(self.repository, prober, newer, older, &is_inside)?;
-        loop {
-            let weights = hints::apply(&by_rules, &prober.file.state.hints, &self.positions, older);
-            let (tallies, sums) = (prober.tallies(&self.positions), Weights::new(weights.iter().copied()));
-            // A revert is only cheap while the workspace is still at the newer end.
-            let probe =
-                prober.search(&sums, self.span.direction, &tallies).probe(&costs).filter(|_| tallies.len() == 2);
-            match probe.and_then(|probe| hints::worth_undoing(&weights, &costs, &prober.file.state.hints, line, probe))
-            {
-                Some(suspect) => hints::undo(self.repository, prober, line[suspect], newer)?,
-                None => return Ok((weights, costs)),
             }
         }
+        Ok(change)
     }
 
-    /// The result for two neighbours that differ, or `None` if the search has more to do.
-    fn prove(&mut self, found: usize) -> Flow<Option<Bisection>> {
-        let line = &self.span.line;
-        let pair = [line[found - 1], line[found]];
-        if self.prober.run_again_if_remembered(&pair)? {
+    /// `None` if a merged branch did not bring the change. `onward` has the merge's other parent, the merge, and so
+    /// on to a commit with the newer verdict. `before` is the last commit with the older one.
+    fn search_branch(&mut self, tip: Oid, before: Oid, onward: &[Oid]) -> Flow<Option<Change>> {
+        let repository = self.repository;
+        let tip_is_older = if self.is_cleared(tip) { Some(true) } else { self.is_older(tip)? };
+        if tip_is_older == Some(true) {
             return Ok(None);
         }
-        let [Some(parent), Some(culprit)] = pair.map(|commit| self.prober.file.state.of(commit).cloned()) else {
-            return Ok(None);
+        let base = repository.merge_base(onward[0], tip).ok();
+        let start = match base {
+            Some(_) if repository.contains(tip, before) && self.is_older(before)?.is_some() => Some(before),
+            // The branch has only inherited the newer verdict.
+            Some(base) if self.is_older(base)? == Some(false) => return Ok(None),
+            Some(base) => self.older_at_or_before(base)?,
+            None => None,
         };
-        let is_corrected = parent.is_corrected() || culprit.is_corrected();
-        let config = self.prober.oracle.config(self.prober.file.state.pinned.as_ref());
-        let common =
-            parent.build.as_ref().zip(culprit.build.as_ref()).and_then(|(one, other)| config.common_to(one, other));
-        if let Some(common) = common.filter(|_| !is_corrected) {
-            if self.prober.file.state.superseded.len() >= MOST_REBUILT {
-                return Ok(Some(Bisection::range(&line[1..], "no two neighbours differ once they are built alike")));
-            }
-            note!("building {:.12} and its parent alike, to prove the answer", pair[1].to_string());
-            self.prober.file.update(|state| {
-                state.pinned = Some(BuildConfig {
-                    profile: common.profile,
-                    from_tree: common.from_tree,
-                    ..BuildConfig::default()
-                });
-                let is_of_pair =
-                    |record: &mut Record| pair.iter().any(|commit| record.probe.cell.toolchain == commit.to_string());
-                state.superseded.extend(state.probes.extract_if(.., is_of_pair).map(|record| record.probe));
-            })?;
-            return self.prober.run(&pair).map(|()| None);
-        }
-        if self.prober.oracle.script.is_none() && parent.compiler.is_some() && parent.compiler == culprit.compiler {
-            let reason = format!("{} and {} have one compiler and two verdicts", pair[0], pair[1]);
-            return Ok(Some(Bisection::new(Outcome::Inconsistent, reason)));
-        }
-
-        // If a revert has cured the case, there or just before a reland, the search starts again from there.
-        let (landings, [_, bad], older) =
-            (landings::of(self.repository, line, &self.touched, found)?, self.span.ends(), self.older_verdict());
-        let own_way = landings.iter().any(|landing| landing.undoes && landing.commit == pair[1].to_string());
-        for landing in landings.iter().rev() {
-            let Some(&at) = landing.commit.parse().ok().and_then(|commit| self.positions.get(&commit)) else {
-                continue;
-            };
-            let at = if landing.undoes == own_way { at.saturating_sub(1) } else { at };
-            if at > found && self.prober.is_good(line[at], bad)? == Some(older == Verdict::Good) {
-                note!("{:.12} was reverted, so the change that is in force is a later one", pair[1].to_string());
-                return Ok(None);
+        if let Some(start) = start {
+            let mut line = repository.line(start, tip)?;
+            line.extend(onward[1..].iter().filter(|_| tip_is_older.is_none()));
+            let inside = self.search(&line, false)?;
+            if !inside.candidates.iter().any(|&commit| self.is_cleared(commit)) {
+                return Ok(Some(inside));
             }
         }
-        if let Some(inside) = self.inside_a_merge(pair)? {
-            return Ok(Some(inside));
-        }
-        let title = self.repository.title(pair[1])?;
-        Ok(Some(Bisection {
-            outcome: Outcome::Found,
-            culprit: Some(pair[1].to_string()),
-            pull_request: landings::pull_request(&title),
-            title: Some(title),
-            landings,
-            candidates: vec![pair[1].to_string()],
-            transitions: vec![Transition::between(&parent.probe.cell, &culprit.probe.cell)],
-            ..Bisection::default()
-        }))
+        // What the branch shows may be left over from a change that has since been undone.
+        let candidates = repository.since(before, tip)?;
+        Ok(Some(Change { candidates, shown_by: onward[onward.len() - 1], proved_against: None }))
     }
 
-    /// The culprit on a merged branch, unless the merge itself made the change.
-    fn inside_a_merge(&mut self, [parent, merge]: [Oid; 2]) -> Flow<Option<Bisection>> {
-        let is_break = self.span.direction == Direction::Break;
-        let bad = if is_break { merge } else { parent };
-        for tip in self.repository.parents(merge)?.into_iter().skip(1) {
-            let Ok(start) = self.repository.merge_base(parent, tip) else { continue };
-            if self.prober.is_good(tip, bad)? == Some(!is_break) && self.prober.is_good(start, bad)? == Some(is_break) {
-                let (good, bad) = if is_break { (start, tip) } else { (tip, start) };
-                let inside = between(self.repository, self.prober, good, bad)?;
-                if inside.outcome == Outcome::Found {
-                    let pull_request = inside.pull_request.or(landings::pull_request(&self.repository.title(merge)?));
-                    return Ok(Some(Bisection { merged_by: Some(merge.to_string()), pull_request, ..inside }));
-                }
+    /// Looks back over commits that give no verdict, in growing steps.
+    fn older_at_or_before(&mut self, commit: Oid) -> Flow<Option<Oid>> {
+        let back = self.repository.first_parents(commit).take(FURTHEST_BACK + 1).enumerate();
+        for (_, commit) in Vec::from_iter(back.filter(|(steps, _)| *steps < 4 || steps.is_power_of_two())) {
+            if let Some(is_older) = self.is_older(commit)? {
+                return Ok(is_older.then_some(commit));
             }
         }
         Ok(None)
+    }
+
+    /// A later commit at which the change has been undone or, failing that, an untestable one that says so.
+    fn next_revert(&mut self, ledger: &Ledger, change: &Change, followed: &mut HashSet<Oid>) -> Flow<Option<Oid>> {
+        let mut untestable = None;
+        for family in ledger.families(&change.candidates) {
+            let (candidate, family) = family?;
+            for (commit, is_opposite) in family.into_iter().rev() {
+                // Just before a reland, the change is undone too.
+                let parent = || self.repository.first_parents(commit).nth(1).unwrap_or(commit);
+                let undone = if is_opposite { commit } else { parent() };
+                let is_later = self.repository.descends(undone, candidate) && undone != self.span.new;
+                if !is_later || followed.contains(&undone) || self.is_cleared(undone) {
+                    continue;
+                }
+                match self.is_older(undone)? {
+                    Some(true) => return Ok(followed.insert(undone).then_some(undone)),
+                    None if is_opposite => untestable = untestable.or(Some(undone)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(untestable.filter(|&undone| followed.insert(undone)))
+    }
+
+    fn result(&self, ledger: &Ledger, change: &Change) -> Flow<Bisection> {
+        let (repository, culprit) = (self.repository, change.shown_by);
+        let cell = |commit| Some(&self.prober.file.state.of(commit)?.probe.cell);
+        let Some((before, after)) = change.proved_against.and_then(cell).zip(cell(culprit)) else {
+            let reason = "commits that are untestable, or that fail in another way, hide the change";
+            let candidates = ledger.in_order(&change.candidates).map(|commit| commit.to_string()).collect();
+            return Ok(Bisection { candidates, ..Bisection::new(Outcome::Range, reason) });
+        };
+        let (title, merge) = (repository.title(culprit)?, repository.merged_by(culprit, self.span.new)?);
+        let of_merge = merge.map(|merge| repository.title(merge)).transpose()?;
+        let pull_request = [&title].into_iter().chain(&of_merge).find_map(|title| landings::pull_request(title));
+        Ok(Bisection {
+            outcome: Outcome::Found,
+            culprit: Some(culprit.to_string()),
+            pull_request,
+            title: Some(title),
+            merged_by: merge.map(|merge| merge.to_string()),
+            landings: ledger.landings(culprit)?,
+            candidates: vec![culprit.to_string()],
+            transitions: vec![Transition::between(before, after)],
+            ..Bisection::default()
+        })
     }
 }

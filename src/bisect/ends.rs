@@ -1,4 +1,4 @@
-//! From the ends that a user names to a line of commits with a good end and a bad one.
+//! From the ends that a user names to a commit and its ancestor, of which one is good and one is bad.
 
 use git2::Oid;
 
@@ -12,29 +12,32 @@ use crate::history::Repository;
 /// With no good end, the first look back is this many commits, and each next one that many times further.
 const STRIDE: usize = 8;
 
+#[derive(Clone, Copy)]
 pub struct Span {
-    /// Oldest first.
-    pub line: Vec<Oid>,
+    pub old: Oid,
+    pub new: Oid,
     pub direction: Direction,
 }
 
 impl Span {
     /// The good end and the bad one.
-    pub fn ends(&self) -> [Oid; 2] {
-        let (old, new) = (self.line[0], self.line[self.line.len() - 1]);
-        if self.direction == Direction::Break { [old, new] } else { [new, old] }
+    pub fn ends(self) -> [Oid; 2] {
+        if self.direction == Direction::Break { [self.old, self.new] } else { [self.new, self.old] }
+    }
+
+    pub fn older_verdict(self) -> Verdict {
+        if self.direction == Direction::Break { Verdict::Good } else { Verdict::Bad }
     }
 }
 
-/// The line to search, or the result if there is none.
-pub fn span(repository: &Repository, prober: &mut Prober, good: Oid, bad: Oid) -> Flow<Result<Span, Bisection>> {
+pub fn span(repository: &Repository, prober: &mut Prober, good: Oid, bad: Oid) -> Flow<Span> {
     let base = repository.merge_base(good, bad)?;
     let direction = if base == good {
         Direction::Break
     } else if base == bad {
         Direction::Fix
     } else if prober.is_good(good, bad)? != Some(true) {
-        return Ok(Err(prober.wrong_ends(good, bad, &[])));
+        return Err(prober.wrong_ends(good, bad).into());
     } else {
         note!("the ends are on two branches, which part at {base}");
         match prober.is_good(base, bad)? {
@@ -44,53 +47,34 @@ pub fn span(repository: &Repository, prober: &mut Prober, good: Oid, bad: Oid) -
             None => {
                 let reason =
                     format!("the ends' branches part at {base}, which gives no verdict; give ends on one branch");
-                return Ok(Err(Bisection::range(&[], reason)));
+                return Err(Bisection::new(Outcome::Range, reason).into());
             }
         }
     };
-    let is_break = direction == Direction::Break;
-    let mut line = repository.line(base, if is_break { bad } else { good })?;
-    if line[0] == base {
-        return Ok(Ok(Span { line, direction }));
-    }
-    // The older end came in through a merge, so the line must start at a commit that behaves as it does:
-    // where its branch began, or else the merge.
-    if prober.is_good(good, bad)? != Some(true) {
-        return Ok(Err(prober.wrong_ends(good, bad, &line[1..])));
-    }
-    let merge = line.partition_point(|&commit| !repository.descends(commit, base));
-    for start in [0, merge] {
-        if prober.is_good(line[start], bad)? == Some(is_break) {
-            note!("the older end came in through a merge, so the search starts from {}", line[start]);
-            return Ok(Ok(Span { line: line.split_off(start), direction }));
-        }
-    }
-    let reason =
-        "the older end came in through a merge, and neither that nor the start of its branch behaves as it does";
-    Ok(Err(Bisection::range(&line[1..=merge], reason)))
+    Ok(Span { old: base, new: if direction == Direction::Break { bad } else { good }, direction })
 }
 
 /// Looks back from the bad end: to where a good release branched off, and then ever further.
-pub fn find_good(repository: &Repository, prober: &mut Prober, bad: Oid) -> Flow<Result<Oid, Bisection>> {
+pub fn find_good(repository: &Repository, prober: &mut Prober, bad: Oid) -> Flow<Oid> {
     let mut from = bad;
     if let Some(point) = hints::run_releases(repository, prober, bad, Verdict::Good, &|_| true)? {
         if prober.is_good(point, bad)? == Some(true) {
-            return Ok(Ok(point));
+            return Ok(point);
         }
         from = point;
     }
     let mut stride = STRIDE;
     while let Some(older) = repository.first_parents(from).take(stride + 1).last().filter(|&older| older != from) {
         if prober.is_good(older, bad)? == Some(true) {
-            return Ok(Ok(older));
+            return Ok(older);
         }
         match prober.file.state.of(bad).map(|record| record.verdict()) {
             Some(Verdict::Bad) => (from, stride) = (older, stride * STRIDE),
-            Some(Verdict::Good) => return Ok(Err(Bisection::new(Outcome::NoChange, "the bad end is good"))),
-            _ => return Ok(Err(Bisection::range(&[], "the bad end gives no verdict; choose another"))),
+            Some(Verdict::Good) => return Err(Bisection::new(Outcome::NoChange, "the bad end is good").into()),
+            _ => return Err(Bisection::new(Outcome::Range, "the bad end gives no verdict; choose another").into()),
         }
     }
     let reason = format!("no good commit turned up, back to {from}, the oldest in this clone; give --good");
     let is_bad = prober.file.state.of(from).is_some_and(|record| record.verdict() == Verdict::Bad);
-    Ok(Err(Bisection::new(if is_bad { Outcome::NoChange } else { Outcome::Range }, reason)))
+    Err(Bisection::new(if is_bad { Outcome::NoChange } else { Outcome::Range }, reason).into())
 }

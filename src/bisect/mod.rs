@@ -4,9 +4,11 @@ pub mod commits;
 mod ends;
 mod hints;
 pub mod landings;
+mod line;
 pub mod oracle;
 pub mod prober;
 pub mod releases;
+pub mod repeat;
 pub mod search;
 pub mod state;
 mod suspects;
@@ -16,6 +18,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use self::landings::Landing;
+use self::search::Tally;
 use crate::case::{Cell, Verdict};
 
 /// That a commit which is called good does not have a flaky bug.
@@ -39,6 +42,9 @@ pub struct Transition {
     pub after: Verdict,
     pub case: String,
     pub target: String,
+    /// What the good side says, if it rejects the input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +53,7 @@ pub struct Probe {
     pub cell: Cell,
     /// How its compiler was made.
     pub made: String,
-    /// For a commit: the runs that were good or bad, those that were bad, and the time with the build.
+    /// The runs that were good or bad, those that were bad and, for a commit, the time with the build.
     #[serde(default)]
     pub runs: u32,
     #[serde(default)]
@@ -97,9 +103,20 @@ pub struct Bisection {
 }
 
 impl Probe {
-    fn once(cell: Cell, made: String, seconds: f64) -> Self {
+    pub fn once(cell: Cell, made: String, seconds: f64) -> Self {
         let verdict = cell.seen.verdict;
         Self { cell, made, runs: verdict.is_decisive().into(), bad_runs: (verdict == Verdict::Bad).into(), seconds }
+    }
+
+    /// A verdict that the runs do not bear out is a person's, and so is certain.
+    fn tally(&self) -> Tally {
+        let (good, bad) = (self.runs.saturating_sub(self.bad_runs), self.bad_runs);
+        match self.cell.seen.verdict {
+            Verdict::Good if bad > 0 || good == 0 => Tally { good: 1, bad: 0, certain: true },
+            Verdict::Bad if bad == 0 => Tally { good: 0, bad: 1, certain: true },
+            Verdict::Good | Verdict::Bad => Tally { good, bad, certain: false },
+            Verdict::Other | Verdict::Untestable => Tally::default(),
+        }
     }
 
     /// Whether the bug showed on some runs only.
@@ -112,10 +129,6 @@ impl Bisection {
     fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: Some(reason.into()), ..Self::default() }
     }
-
-    fn range(commits: &[git2::Oid], reason: impl Into<String>) -> Self {
-        Self { candidates: commits.iter().map(ToString::to_string).collect(), ..Self::new(Outcome::Range, reason) }
-    }
 }
 
 impl Transition {
@@ -127,6 +140,7 @@ impl Transition {
             after: after.seen.verdict,
             case: after.case.clone(),
             target: after.target.clone(),
+            rejection: if before.seen.verdict == Verdict::Good { before } else { after }.seen.signature.clone(),
         }
     }
 }

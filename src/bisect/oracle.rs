@@ -12,7 +12,7 @@ use crate::base::{Error, Exit, Process, Result, actions, bad_environment, digest
 use crate::build::BuildConfig;
 use crate::case::{Case, Cell, Observation, Verdict, written};
 use crate::lab::{Lab, Subject, check_one};
-use crate::toolchain::{BuildInfo, Spec};
+use crate::toolchain::{BuildInfo, Profile, Spec};
 use crate::tree::Patch;
 
 /// A program that follows the rules of `git bisect run`.
@@ -42,7 +42,11 @@ impl<'a> Oracle<'a> {
         let config = self.lab.config_for(std::slice::from_ref(self.case));
         let config = if self.script.is_some() { config.for_any_use() } else { config };
         match pinned.cloned() {
-            Some(BuildConfig { profile, from_tree, .. }) => BuildConfig { profile, from_tree, exact: true, ..config },
+            Some(BuildConfig { profile, from_tree, .. }) => {
+                // A later commit may be past a change of version, where it can be no overlay.
+                let profile = if profile == Profile::Overlay { config.profile } else { profile };
+                BuildConfig { profile, from_tree, exact: true, ..config }
+            }
             None => config,
         }
     }
@@ -108,8 +112,9 @@ impl<'a> Oracle<'a> {
     }
 
     fn by_script(&self, script: &Script, commit: Oid, subject: Option<&Subject>) -> Result<Cell> {
-        let mut process =
-            Process::new(&script.program).without_env(&["WARPWATCH_BIN"]).env("WARPWATCH_COMMIT", commit.to_string());
+        let mut process = Process::trusted(&script.program)
+            .without_env(&["WARPWATCH_BIN"])
+            .env("WARPWATCH_COMMIT", commit.to_string());
         let mut command = format!("WARPWATCH_COMMIT={commit} ");
         if let Some(toolchain) = subject.and_then(Subject::toolchain) {
             process = process.env("WARPWATCH_BIN", &toolchain.bin);

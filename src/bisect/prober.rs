@@ -12,10 +12,21 @@ use super::{Bisection, CONFIDENCE, Outcome, Probe};
 use crate::base::{Error, Result, note};
 use crate::case::Verdict;
 
+/// How often a commit that gives no verdict is run before an answer rests on that. An end gets twice as many.
+const TRIES: u32 = 3;
+
 /// Why a search stops before it has an answer. Run again on the same state, it comes to the same point.
 pub enum Halt {
     HandOut(Vec<Oid>),
+    /// Its results allow no more than this.
+    Ended(Box<Bisection>),
     Failed(Error),
+}
+
+impl From<Bisection> for Halt {
+    fn from(result: Bisection) -> Self {
+        Self::Ended(Box::new(result))
+    }
 }
 
 impl From<Error> for Halt {
@@ -72,12 +83,24 @@ impl<'a> Prober<'a> {
         loop {
             self.run_once(commit)?;
             left = left.saturating_sub(1);
-            if let Some(record) =
-                self.file.state.of(commit).filter(|record| left == 0 || !record.verdict().is_decisive())
-            {
+            let is_done = |it: &&Record| if it.verdict().is_decisive() { left == 0 } else { !self.is_unlucky(it) };
+            if let Some(record) = self.file.state.of(commit).filter(is_done) {
                 return Ok(record.probe.clone());
             }
         }
+    }
+
+    /// Runs those of the commits that gave no verdict and deserve another try. Says whether there were any.
+    pub fn try_again(&mut self, commits: &[Oid]) -> Flow<bool> {
+        let unlucky = self.file.state.probes.iter().filter(|record| self.is_unlucky(record));
+        let unlucky = unlucky.filter_map(|record| record.probe.cell.toolchain.parse().ok());
+        let unlucky = Vec::from_iter(unlucky.filter(|it| commits.contains(it)).take(self.hands_out.unwrap_or(1)));
+        if unlucky.is_empty() { Ok(false) } else { self.run(&unlucky).map(|()| true) }
+    }
+
+    fn is_unlucky(&self, record: &Record) -> bool {
+        let is_end = self.ends.iter().any(|end| end.to_string() == record.probe.cell.toolchain);
+        self.confidence > 0.0 && record.deserves_another_try(if is_end { 2 * TRIES } else { TRIES })
     }
 
     fn run_once(&mut self, commit: Oid) -> Result<()> {
@@ -100,7 +123,7 @@ impl<'a> Prober<'a> {
 
     pub fn tallies(&self, positions: &HashMap<Oid, usize>) -> BTreeMap<usize, Tally> {
         let placed =
-            |record: &Record| Some((*positions.get(&record.probe.cell.toolchain.parse().ok()?)?, record.tally()));
+            |record: &Record| Some((*positions.get(&record.probe.cell.toolchain.parse().ok()?)?, record.probe.tally()));
         self.file.state.probes.iter().filter_map(placed).collect()
     }
 
@@ -127,13 +150,14 @@ impl<'a> Prober<'a> {
                 Step::Test(positions) => self.run(&Vec::from_iter(positions.iter().map(|&position| pair[position])))?,
                 Step::Found(_) => return Ok(Some(true)),
                 Step::WrongEnds([Some(true), Some(true)]) => return Ok(Some(false)),
+                _ if self.try_again(&pair)? => {}
                 _ => return Ok(None),
             }
         }
     }
 
     /// The result for ends that are not one good and one bad.
-    pub fn wrong_ends(&self, good: Oid, bad: Oid, candidates: &[Oid]) -> Bisection {
+    pub fn wrong_ends(&self, good: Oid, bad: Oid) -> Bisection {
         let verdict = |end| self.file.state.of(end).map_or(Verdict::Untestable, Record::verdict);
         let flaky = self.file.state.of(good).map(|record| &record.probe).filter(|probe| probe.is_flaky());
         match ([verdict(good), verdict(bad)], flaky) {
@@ -148,10 +172,10 @@ impl<'a> Prober<'a> {
                 Bisection::new(Outcome::NoChange, format!("both ends are {one}"))
             }
             ([Verdict::Good, Verdict::Bad], _) => {
-                Bisection::range(candidates, "the bug shows too seldom to be sure that the good end is good")
+                Bisection::new(Outcome::Range, "the bug shows too seldom to be sure that the good end is good")
             }
-            ([one, other], _) => Bisection::range(
-                candidates,
+            ([one, other], _) => Bisection::new(
+                Outcome::Range,
                 format!("the good end is {one} and the bad end is {other}; choose ends that give a verdict"),
             ),
         }
@@ -162,12 +186,13 @@ impl<'a> Prober<'a> {
         let result = match result {
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::HandOut(commits)) => {
-                let tallies = self.file.state.probes.iter().map(Record::tally).enumerate().collect();
+                let tallies = self.file.state.probes.iter().map(|record| record.probe.tally()).enumerate().collect();
                 let runs = self.search(&Weights::new([]), Direction::Break, &tallies).runs_that_settle();
                 self.file.update(|state| state.runs_each = runs)?;
                 let next = commits.iter().map(Oid::to_string).collect();
                 Bisection { next, ..Bisection::new(Outcome::Range, "the search waits for probes") }
             }
+            Err(Halt::Ended(result)) => self.file.finish().map(|()| *result)?,
             Ok(result) => self.file.finish().map(|()| result)?,
         };
         let (state, case) = (self.file.state, self.oracle.case);

@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 
-use super::search::Tally;
 use super::{Hint, Probe};
 use crate::base::{Context, Error, Kind, Result, bad_input, digest, files, note};
 use crate::build::BuildConfig;
-use crate::case::Verdict;
+use crate::case::{Stage, Verdict};
 use crate::toolchain::BuildInfo;
 
 const VERSION: u32 = 1;
 /// How many more runs of a commit may give no verdict than give one.
-const SPARE_SKIPS: u32 = 3;
+const SPARE_SKIPS: u32 = 6;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,7 +44,7 @@ pub struct Record {
     /// The toolchain's name in the store.
     pub compiler: Option<String>,
     pub build: Option<BuildInfo>,
-    /// The runs that gave no verdict, after one that did.
+    /// The runs after the first that gave no verdict.
     #[serde(default)]
     pub skips: u32,
 }
@@ -57,17 +56,13 @@ impl Record {
 
     /// A verdict that the runs do not bear out is a person's.
     pub fn is_corrected(&self) -> bool {
-        self.tally().certain || (!self.verdict().is_decisive() && self.probe.runs > 0)
+        self.probe.tally().certain || (!self.verdict().is_decisive() && self.probe.runs > 0)
     }
 
-    pub fn tally(&self) -> Tally {
-        let (good, bad) = (self.probe.runs.saturating_sub(self.probe.bad_runs), self.probe.bad_runs);
-        match self.verdict() {
-            Verdict::Good if bad > 0 || good == 0 => Tally { good: 1, bad: 0, certain: true },
-            Verdict::Bad if bad == 0 => Tally { good: 0, bad: 1, certain: true },
-            Verdict::Good | Verdict::Bad => Tally { good, bad, certain: false },
-            Verdict::Other | Verdict::Untestable => Tally::default(),
-        }
+    /// Whether it gave no verdict, and may only have been unlucky. A failed build is the tree's own fault.
+    pub fn deserves_another_try(&self, tries: u32) -> bool {
+        let was_built = self.probe.cell.seen.stage != Some(Stage::Build);
+        !self.verdict().is_decisive() && !self.is_corrected() && was_built && self.skips + 1 < tries
     }
 }
 
@@ -94,7 +89,7 @@ impl State {
             (_, verdict) => {
                 let runs = if verdict.is_decisive() { runs + 1 } else { 0 };
                 let probe = Probe { runs, seconds: known.probe.seconds, ..run.probe };
-                *known = Record { probe, skips: known.skips, ..run };
+                *known = Record { probe, skips: known.skips + u32::from(runs == 0), ..run };
             }
         }
     }

@@ -11,7 +11,7 @@ use super::comment::Comment;
 use super::thread::{Event, Thread};
 use super::{Place, publish};
 use crate::base::github::Client;
-use crate::base::{Context, Error, PATCHES, Result, actions, bad_input, files, note, variable};
+use crate::base::{Context, Error, PATCHES, Result, actions, bad_input, files, note, process};
 use crate::jobs;
 use crate::jobs::rounds::{Work, WorkFolder};
 use crate::report::document::Document;
@@ -125,9 +125,7 @@ fn accept(cx: &Context, thread: &Thread, comment: Comment, work: Work) -> Result
 }
 
 fn obey(cx: &Context, work: Work) -> Result<Output> {
-    if ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().any(|name| variable(name).is_some()) {
-        bad_input!("--run builds and runs what others wrote, which could read this process's token; unset it");
-    }
+    process::refuse_write_tokens("--run")?;
     let ticket = work.tickets()?.pop();
     let mut job = match files::read_versioned(&work.0.join(REQUEST), VERSION)? {
         None => bad_input!("{} holds no request; run `warpwatch respond` first", work.0.display()),

@@ -6,9 +6,9 @@ use crate::report::markdown::for_github;
 const BODY_LIMIT: usize = 65_536;
 const TITLE_LIMIT: usize = 256;
 
-/// The marker, then the Markdown.
-pub fn body(marker: &str, markdown: &str) -> String {
-    format!("{marker}\n{}", for_github(markdown, BODY_LIMIT - marker.len() - 1))
+/// The lines that end in the marker, then the Markdown.
+pub fn body(top: &str, markdown: &str) -> String {
+    format!("{top}\n{}", for_github(markdown, BODY_LIMIT.saturating_sub(top.len() + 1)))
 }
 
 pub fn title(text: &str) -> String {

@@ -11,7 +11,7 @@ use super::comment::{self, Comment};
 use super::posts::{Draft, Kind, MARKER, Posts};
 use super::{Place, is_name, string};
 use crate::base::config::Bot;
-use crate::base::{Result, bad_input};
+use crate::base::{Result, bad_input, without_credentials};
 
 /// The `issue_comment` event, which GitHub writes and no job can change.
 #[derive(Deserialize)]
@@ -104,7 +104,9 @@ impl<'a> Thread<'a> {
     /// A pull request's commits as they were when the comment was written, or else the watched branch.
     pub fn scope(&self, bot: &Bot, approved: Option<&str>) -> Result<Scope> {
         if self.event.issue.pull_request.is_none() {
-            let Some(repo) = bot.watch.clone() else { bad_input!("no repository is watched; name releases with -t") };
+            let Some(repo) = &bot.watch else { bad_input!("no repository is watched; name releases with -t") };
+            // The request travels from job to job as an artifact.
+            let repo = without_credentials(repo).into();
             return Ok(Scope { repo, base: None, head: approved.unwrap_or(&bot.branch).into() });
         }
         let pull = self.place.client.get(&self.place.route(format_args!("pulls/{}", self.event.issue.number)))?;

@@ -15,44 +15,15 @@ use crate::tree::Tree;
 
 pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
     let mut graph = workspace.move_to(tree, inputs)?;
-    let tools: Vec<Tool> =
-        needs.tools.iter().copied().filter(|tool| graph.producer(tool.program()).is_some()).collect();
-    if tools.is_empty() {
-        let names: Vec<_> = needs.tools.iter().map(|tool| tool.program()).collect();
-        return Err(workspace.does_not_build(&format!("it has no CMake target {}", names.join(" or "))));
-    }
-    let omitted = link::omitted_backends(inputs, needs);
-    cut_off(&mut graph, &omitted);
-    let targets: Vec<String> = tools.iter().map(|tool| tool.program().to_owned()).collect();
-    let wanted: Vec<usize> =
-        targets.iter().filter_map(|name| Some(Program::named(&graph, name, &omitted)?.link)).collect();
-    let programs: Vec<Program> =
-        graph.reachable(&targets).into_iter().filter_map(|edge| Program::at(&graph, edge, &omitted)).collect();
-    // The other programs are the build's own generators, and TableGen is too slow unoptimised.
-    let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
-    for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
-        graph.edges[unit].add_flag("-O1");
-    }
-    let mut includes = workspace.includes(inputs.keys(), &graph)?;
-    let units = programs.iter().flat_map(Program::units).collect();
-    let headers = pch::add(workspace, &mut graph, &mut includes, &units, None)?;
-    for &unit in &units {
-        let reads = includes.of_unit(&graph.edges[unit]);
-        shadows::guard(&mut graph.edges[unit], &mut includes, &reads);
-    }
-    let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
-    for program in &programs {
-        let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };
-        link::rewrite(workspace, &mut graph, program, &headers, extras)?;
-    }
+    let targets = rewrite(workspace, &mut graph, inputs, needs)?;
     let work = workspace.make(&graph, &targets)?;
 
-    for tool in tools {
-        let program = workspace.build().join("bin").join(tool.program());
+    for (name, target) in needs.programs().filter(|(_, target)| graph.producer(target).is_some()) {
+        let program = workspace.build().join("bin").join(target);
         if !program.exists() {
-            return Err(workspace.does_not_build(&format!("it did not produce bin/{}", tool.program())));
+            return Err(workspace.does_not_build(&format!("it did not produce bin/{target}")));
         }
-        files::share(&fs_err::canonicalize(program)?, &prefix.join("bin").join(tool.name()))?;
+        files::share(&fs_err::canonicalize(program)?, &prefix.join("bin").join(name))?;
     }
     if needs.tools.contains(&Tool::Clang) {
         let resources = workspace.build().join("lib/clang");
@@ -61,6 +32,40 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
         }
     }
     Ok(work)
+}
+
+/// Makes CMake's graph lean, and gives the targets to make.
+pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs: &Needs) -> Result<Vec<String>> {
+    if needs.tools.iter().all(|tool| graph.producer(tool.program()).is_none()) {
+        let names: Vec<_> = needs.tools.iter().map(|tool| tool.program()).collect();
+        return Err(workspace.does_not_build(&format!("it has no CMake target {}", names.join(" or "))));
+    }
+    let omitted = link::omitted_backends(inputs, needs);
+    cut_off(graph, &omitted);
+    let targets = needs.programs().map(|(_, target)| target.to_owned());
+    let targets = Vec::from_iter(targets.filter(|target| graph.producer(target).is_some()));
+    let tools = targets.iter().filter(|name| !name.ends_with("-tblgen"));
+    let wanted: Vec<usize> = tools.filter_map(|name| Some(Program::named(graph, name, &omitted)?.link)).collect();
+    let programs: Vec<Program> =
+        graph.reachable(&targets).into_iter().filter_map(|edge| Program::at(graph, edge, &omitted)).collect();
+    // The other programs are the build's own generators, and TableGen is too slow unoptimised.
+    let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
+    for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
+        graph.edges[unit].add_flag("-O1");
+    }
+    let mut includes = workspace.includes(inputs.keys(), graph)?;
+    let units = programs.iter().flat_map(Program::units).collect();
+    let headers = pch::add(workspace, graph, &mut includes, &units, None)?;
+    for &unit in &units {
+        let reads = includes.of_unit(&graph.edges[unit]);
+        shadows::guard(&mut graph.edges[unit], &mut includes, &reads);
+    }
+    let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
+    for program in &programs {
+        let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };
+        link::rewrite(workspace, graph, program, &headers, extras)?;
+    }
+    Ok(targets)
 }
 
 /// Removes every dependency on these back ends, so that not even their TableGen files are made.

@@ -11,17 +11,7 @@ use crate::toolchain::{Toolchain, debian, machine};
 const OLDEST_CLANG: u32 = 19;
 
 /// Settings of the user's that would make two machines' builds differ.
-const FOREIGN_SETTINGS: [&str; 9] = [
-    "CFLAGS",
-    "CXXFLAGS",
-    "LDFLAGS",
-    "CPATH",
-    "CPLUS_INCLUDE_PATH",
-    "CMAKE_GENERATOR",
-    "CMAKE_TOOLCHAIN_FILE",
-    "MAKEFLAGS",
-    "CCC_OVERRIDE_OPTIONS",
-];
+const FOREIGN_SETTINGS: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
 
 /// Clang and TableGen allocate much and exit soon, so glibc need not give memory back.
 const ALLOCATOR: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:\

@@ -12,6 +12,7 @@ mod overlay;
 mod pch;
 mod program;
 mod shadows;
+pub mod strict;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -30,16 +31,7 @@ use crate::tree::{Tree, reach};
 const TOP_SCRIPT: &str = "llvm/CMakeLists.txt";
 
 pub fn build(cx: &Context, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {
-    let inputs = tree.inputs()?;
-    if !inputs.contains_key(TOP_SCRIPT) {
-        bad_input!("{} has no llvm/CMakeLists.txt; give --repo a clone of llvm-project", tree.label());
-    }
-    let version = tree.version(&inputs)?;
-    let log = cx.store.record(
-        "logs",
-        &format!("{}-{}.log", tree.name, &digest::of(&(&inputs, &config.needs, &config.from_tree))[..8]),
-    );
-    let job = Job { cx, tree, inputs, version, config, log };
+    let job = Job::new(cx, tree, config)?;
     let toolchain = match job.already_built()? {
         Some(toolchain) => toolchain,
         None => {
@@ -68,7 +60,16 @@ struct Job<'a> {
     log: PathBuf,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn new(cx: &'a Context, tree: &'a Tree, config: &'a BuildConfig) -> Result<Self> {
+        let inputs = tree.inputs()?;
+        if !inputs.contains_key(TOP_SCRIPT) {
+            bad_input!("{} has no llvm/CMakeLists.txt; give --repo a clone of llvm-project", tree.label());
+        }
+        let name = format!("{}-{:.8}.log", tree.name, digest::of(&(&inputs, &config.needs, &config.from_tree)));
+        Ok(Self { cx, tree, version: tree.version(&inputs)?, inputs, config, log: cx.store.record("logs", &name) })
+    }
+
     /// The release to overlay, if the profile allows one.
     fn base(&self) -> Option<Version> {
         self.version.filter(|version| {
@@ -101,8 +102,9 @@ impl Job<'_> {
     /// A digest of all that can change these tools, so that commits that agree on it share them.
     fn toolchain_name(&self, profile: Profile, compiler: &str, provides: &Needs) -> String {
         let inputs: Vec<_> = self.inputs.iter().filter(|(path, _)| reach::matters(path, provides)).collect();
-        let forced = Some(&self.config.from_tree).filter(|_| profile == Profile::Overlay);
-        format!("{profile}-{}", digest::of(&(options::TEXT, compiler, provides, inputs, forced)))
+        let base = self.base().filter(|_| profile == Profile::Overlay);
+        let of_overlay = base.map(|version| (debian::pins_digest(version), &self.config.from_tree));
+        format!("{profile}-{}", digest::of(&(options::TEXT, compiler, provides, inputs, of_overlay)))
     }
 
     fn already_built(&self) -> Result<Option<Toolchain>> {
@@ -125,7 +127,6 @@ impl Job<'_> {
     }
 
     fn run(&self) -> Result<Toolchain> {
-        gc::clear_abandoned_scratch(&self.cx.store)?;
         let reason = match (self.base(), self.config.profile) {
             (Some(version), _) => match self.overlay(version)? {
                 Ok(toolchain) => return Ok(toolchain),

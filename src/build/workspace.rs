@@ -10,7 +10,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
-use super::includes::Includes;
+use super::includes::{DERIVED, Includes};
 use super::ninja::Graph;
 use super::program;
 use crate::base::{
@@ -216,6 +216,30 @@ impl<'a> Workspace<'a> {
             }
         })?;
         Ok(work)
+    }
+
+    /// Makes the `wanted` files of the build folder and all that the units read, and gives them.
+    pub fn make_what_is_read(
+        &self,
+        graph: &Graph,
+        includes: &mut Includes,
+        units: &BTreeSet<usize>,
+        mut wanted: BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        let mut made = None;
+        // A generated file can include others, which shows only once it exists.
+        loop {
+            for &unit in units {
+                let closure = includes.of_unit(&graph.edges[unit]);
+                let derived = closure.iter().filter_map(|&file| includes.name(file).strip_prefix(DERIVED));
+                wanted.extend(derived.map(str::to_owned));
+            }
+            if made.replace(wanted.len()) == Some(wanted.len()) {
+                return Ok(wanted);
+            }
+            self.make(graph, &Vec::from_iter(wanted.iter().filter(|path| graph.producer(path).is_some()).cloned()))?;
+            includes.reread_derived();
+        }
     }
 
     pub fn does_not_build(&self, reason: &str) -> Error {

@@ -17,7 +17,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::condition::Condition;
-pub use self::needs::{Backend, Needs, Tool};
+pub use self::needs::{Backend, Needs, Tool, project_of};
 pub use self::question::Question;
 pub use self::target::{Target, TargetChoice, gpu_of, targets_in};
 pub use self::verdict::{Cell, Observation, Stage, Verdict};
@@ -226,9 +226,11 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-impl Pattern {
-    pub fn is_match(&self, text: &str) -> bool {
-        self.0.is_match(text)
+impl std::ops::Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        &self.0
     }
 }
 

@@ -48,15 +48,11 @@ impl Tool {
     pub fn program(self) -> &'static str {
         if self == Self::Lld { "lld" } else { self.name() }
     }
+}
 
-    /// The top-level folder of llvm-project that holds it.
-    pub fn project(self) -> &'static str {
-        match self {
-            Self::Clang | Self::ClangNvlinkWrapper => "clang",
-            Self::Llc | Self::Opt | Self::LlvmAr => "llvm",
-            Self::Lld => "lld",
-        }
-    }
+/// The top-level folder of llvm-project that holds a program.
+pub fn project_of(program: &str) -> &'static str {
+    ["clang", "lld"].into_iter().find(|project| program.starts_with(project)).unwrap_or("llvm")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -83,20 +79,36 @@ impl Backend {
 pub struct Needs {
     pub tools: BTreeSet<Tool>,
     pub backends: BTreeSet<Backend>,
+    /// Programs such as `llvm-mc`, which only tests run. Those that a build does not make are a release's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub utilities: BTreeSet<String>,
 }
 
 impl Needs {
     pub fn new(tools: impl IntoIterator<Item = Tool>, backends: impl IntoIterator<Item = Backend>) -> Self {
-        Self { tools: tools.into_iter().collect(), backends: backends.into_iter().collect() }
+        Self { tools: tools.into_iter().collect(), backends: backends.into_iter().collect(), ..Self::default() }
     }
 
     pub fn and(mut self, other: Self) -> Self {
         self.tools.extend(other.tools);
         self.backends.extend(other.backends);
+        self.utilities.extend(other.utilities);
         self
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        self.tools.is_superset(&other.tools) && self.backends.is_superset(&other.backends)
+        self.tools.is_superset(&other.tools)
+            && self.backends.is_superset(&other.backends)
+            && self.utilities.is_superset(&other.utilities)
+    }
+
+    /// Each one's name in a toolchain, and its CMake target.
+    pub fn programs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let tools = self.tools.iter().map(|tool| (tool.name(), tool.program()));
+        tools.chain(self.utilities.iter().map(|name| (&**name, &**name)))
+    }
+
+    pub fn uses(&self, project: &str) -> bool {
+        self.programs().any(|(_, program)| project_of(program) == project)
     }
 }

@@ -1,18 +1,23 @@
-//! Decides whether a candidate works: its cases turn good, the same build without it leaves them bad,
-//! and upstream's related tests lose nothing.
+//! Decides whether a candidate works: its cases turn good, the same build without it leaves them bad, every
+//! file that it changes compiles, and neither real code nor upstream's tests lose anything.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Candidate, Problem, State, Tests, Verification};
-use crate::base::{Error, Result, files};
-use crate::build::BuildConfig;
-use crate::case::{Backend, Cell, Needs, Tool, Verdict};
+use super::relevance::Relevance;
+use super::scope::Scope;
+use super::selection::Selection;
+use super::{Candidate, Problem, RealCode, State, Verification, comparison};
+use crate::base::{Context, Error, Result, files};
+use crate::bisect::Probe;
+use crate::bisect::repeat::Repeater;
+use crate::build::strict;
+use crate::case::{Backend, Case, Cell, Needs, Tool, Verdict};
 use crate::lab::{self, Memory, Subject};
-use crate::run::lit::Selection;
-use crate::run::lit::suites::{self, Outcome, Results};
+use crate::run::corpus;
 use crate::toolchain::Toolchain;
+use crate::tree::Patch;
 use crate::tree::mail::mailbox;
-use crate::tree::{Patch, Tree};
 
 pub struct Judge<'a> {
     /// Where a series goes if it passes.
@@ -43,47 +48,117 @@ impl Judge<'_> {
 
     fn decide(
         &self,
-        problem: &Problem,
+        Problem { lab, tree, cases, .. }: &Problem,
         candidate: &Candidate,
         report: &mut Verification,
     ) -> Result<(State, Option<String>)> {
-        let Problem { lab, tree, cases, .. } = problem;
-        let check = |toolchain: &Toolchain| lab::check(lab.cx, cases, &Subject::Ready(toolchain.clone()), self.memory);
+        let (cx, repeater) = (lab.cx, Repeater::new(lab.cx, self.memory));
+        let failed = |reason: String| Ok((State::Failed, Some(reason)));
         let patches: Vec<Patch> = candidate.patches.iter().map(|(patch, _)| patch.clone()).collect();
-        let patched = tree.clone().patched(lab.cx, &patches);
-        let selection = Selection::new(candidate.suites.clone(), patched.as_ref().unwrap_or(tree));
-        let config = config_for(problem, &selection);
-        report.before = check(&lab.build(tree, &config)?)?;
-        if report.before.iter().filter(|cell| candidate.claims(cell)).all(|cell| cell.seen.verdict == Verdict::Good) {
+        let patched = tree.clone().patched(cx, &patches);
+        let with = patched.as_ref().unwrap_or(tree);
+        let (edits, relevance) = (with.edits_since(tree), Relevance::of(&patches));
+        let scope = &Scope { without: tree, with, edits, breadth: candidate.breadth, relevance };
+        let (selection, parts) = (Selection::new(scope, candidate)?, corpus::reached(tree, scope.edits.keys())?);
+        let mut config = lab.config_for(cases).for_any_use();
+        config.needs = config.needs.and(selection.needs(cx, scope)?);
+        if !parts.is_empty() {
+            config.needs = config.needs.and(Needs::new([Tool::Clang], Backend::GPUS));
+        }
+
+        let unpatched = Subject::Ready(lab.build(tree, &config)?);
+        report.before = lab::check(cx, cases, &unpatched, self.memory)?;
+        if is_rid_of(repeater, &unpatched, cases.iter().zip(&mut report.before).filter(|(_, it)| candidate.claims(it)))?
+        {
             return Ok((State::AlreadyFixed, Some("its cases are good without it".into())));
         }
-        let patched = match patched {
+        match patched {
+            Ok(ref patched) => report.series = patched.applied.clone(),
             Err(Error::DoesNotApply { detail, .. }) => return Ok((State::DoesNotApply, Some(detail))),
-            other => other?,
-        };
-        report.series = patched.applied.clone();
-        let Some([with, without]) = lab.build_alike([&patched, tree], &config)? else {
-            return Ok((State::Failed, Some("the two compilers cannot be built alike; use --profile full".into())));
+            Err(error) => return Err(error),
+        }
+        let Some([with, without]) = lab.build_alike([scope.with, tree], &config)? else {
+            return failed("the two compilers cannot be built alike; use --profile full".into());
         };
         report.made = Some(with.record.describe());
-        (report.before, report.after) = (check(&without)?, check(&with)?);
-        let fault = match candidate.fault_in_cases(&report.before, &report.after) {
-            None => candidate.fault_in_tests(problem, &patched, [&without, &with], &selection, report)?,
-            fault => fault,
+        if with.record.id == without.record.id {
+            return failed("it changes nothing that reaches the compiler".into());
+        }
+        let subjects = [&with, &without].map(|toolchain| Subject::Ready(toolchain.clone()));
+        if let Some(fault) = candidate.fault_in_claims(repeater, cases, subjects.each_ref(), report)? {
+            return failed(fault);
+        }
+
+        let (compilers, mut real_code) = ([&without, &with], RealCode::default());
+        for part in &parts {
+            report.not_tested.extend(real_code.add(cx, scope, compilers, part, &candidate.breaks)?);
+        }
+        let lost = report
+            .before
+            .iter()
+            .zip(&report.after)
+            .find(|(before, after)| before.seen.verdict == Verdict::Good && after.seen.verdict != Verdict::Good);
+        let faults =
+            Vec::from_iter(real_code.fault().into_iter().chain(lost.map(|(before, after)| change(before, after))));
+        let covered = real_code.covered.clone();
+        report.real_code = Some(real_code).filter(|_| !parts.is_empty());
+        if !faults.is_empty() {
+            return failed(faults.join("; "));
+        }
+        if let Some(fault) = fault_in_sources(cx, scope, &with, &covered, report)? {
+            return failed(fault);
+        }
+        report.not_tested.extend(selection.left_out.iter().cloned());
+        let (tests, fault) = match comparison::run(cx, scope, compilers, &selection, candidate)? {
+            Ok(account) => account,
+            Err(cause) => return failed(cause),
         };
-        Ok((if fault.is_some() { State::Failed } else { State::Verified }, fault))
+        report.tests = Some(tests);
+        fault.map_or(Ok((State::Verified, None)), failed)
     }
 }
 
-fn config_for(problem: &Problem, selection: &Selection) -> BuildConfig {
-    let needs_of = |suite: &String| match suites::project_of(suite) {
-        "llvm" => Needs::new([Tool::Llc, Tool::Opt], Backend::GPUS),
-        // Without the host's back end, lit would skip many of the CUDA tests.
-        _ => Needs::new([Tool::Clang], Backend::ALL),
+/// Whether the cells are all good, and stay so when they are run again. One that does not is replaced.
+pub(super) fn is_rid_of<'a>(
+    repeater: Repeater,
+    subject: &Subject,
+    cells: impl Iterator<Item = (&'a Case, &'a mut Cell)>,
+) -> Result<bool> {
+    let cells = Vec::from_iter(cells);
+    if cells.iter().any(|(_, cell)| cell.seen.verdict != Verdict::Good) {
+        return Ok(false);
+    }
+    let relapses = repeater
+        .cx
+        .in_parallel("cases", cells, |(case, cell)| Ok(repeater.relapse(case, subject, &[])?.map(|run| *cell = run)))?;
+    Ok(relapses.iter().all(Option::is_none))
+}
+
+/// The `covered` ones have been compiled as real code.
+fn fault_in_sources(
+    cx: &Context,
+    scope: &Scope,
+    with: &Toolchain,
+    covered: &BTreeSet<String>,
+    report: &mut Verification,
+) -> Result<Option<String>> {
+    let kept = scope.edits.iter().filter(|(path, is_kept)| **is_kept && strict::is_source(path));
+    let sources = BTreeSet::from_iter(kept.map(|(path, _)| path.clone()));
+    let built = with.record.build().expect("a patched tree is built");
+    let left = match strict::compile(cx, scope.with, built, sources.clone()) {
+        Err(error @ Error::DoesNotBuild { .. }) => {
+            return Ok(Some(format!("with assertions and no precompiled headers, {error}")));
+        }
+        other => &other? - covered,
     };
-    let mut config = problem.lab.config_for(&problem.cases).for_any_use();
-    config.needs = selection.suites().into_iter().map(needs_of).fold(config.needs, Needs::and);
-    config
+    report.compiled = Vec::from_iter(&sources - &left);
+    let left = Vec::from_iter(left).join(", ");
+    Ok((!left.is_empty()).then(|| format!("it changes {left}, which no build here compiles")))
+}
+
+fn change(before: &Cell, after: &Cell) -> String {
+    let (was, is) = (before.seen.verdict, after.seen.verdict);
+    format!("{} on {} is {was} without it and {is} with it", after.case, after.target)
 }
 
 impl Candidate {
@@ -91,53 +166,36 @@ impl Candidate {
         self.patches.iter().any(|(_, names)| names.contains(&cell.case))
     }
 
-    fn fault_in_cases(&self, before: &[Cell], after: &[Cell]) -> Option<String> {
-        for (patch, names) in &self.patches {
-            if !before.iter().any(|cell| names.contains(&cell.case) && cell.seen.verdict == Verdict::Bad) {
-                return Some(format!("none of the cases of {} is bad without it", patch.name));
-            }
-        }
-        before.iter().zip(after).find_map(|(before, after)| {
-            let (was, is) = (before.seen.verdict, after.seen.verdict);
-            let at_fault = if self.claims(after) {
-                is != Verdict::Good || !was.is_decisive()
-            } else {
-                was == Verdict::Good && is != was
-            };
-            at_fault.then(|| format!("{} on {} is {was} without it and {is} with it", after.case, after.target))
-        })
-    }
-
-    fn fault_in_tests(
+    /// Runs every case with the patch and without, and those that it cures until a search would be sure.
+    fn fault_in_claims(
         &self,
-        Problem { lab, tree, .. }: &Problem,
-        patched: &Tree,
-        [without, with]: [&Toolchain; 2],
-        selection: &Selection,
+        repeater: Repeater,
+        cases: &[Case],
+        subjects @ [with, without]: [&Subject; 2],
         report: &mut Verification,
     ) -> Result<Option<String>> {
-        let (after, before) =
-            match (suites::run(lab.cx, patched, with, selection)?, suites::run(lab.cx, tree, without, selection)?) {
-                (Ok(after), Ok(before)) => (after, before),
-                (Err(cause), _) | (_, Err(cause)) => return Ok(Some(cause)),
-            };
-        let added = selection.own.iter().filter(|test| !before.contains_key(*test)).cloned().collect();
-        let added = suites::run(lab.cx, patched, without, &Selection::only(added))?.unwrap_or_default();
-        // A revert takes the culprit's tests with it.
-        let retired = patched.deleted_files().filter(|_| self.proof.is_some()).cloned().collect();
-        let tests = report.tests.insert(Tests::compare(selection, &retired, &before, &after, &added));
-        let proves =
-            |test: &&String| (added.get(*test), after.get(*test)) == (Some(&Outcome::Failed), Some(&Outcome::Passed));
-        let idle = self.proof.iter().find(|test| !proves(test));
-        let idle = idle.map(|test| format!("{test} does not fail without it and pass with it"));
-        Ok(empty_suite(selection, &after).or(idle).or_else(|| tests.fault()))
+        let check = |subject| lab::check(repeater.cx, cases, subject, repeater.memory);
+        (report.before, report.after) = (check(without)?, check(with)?);
+        for (patch, names) in &self.patches {
+            let own = cases.iter().zip(&mut report.before).filter(|(_, cell)| names.contains(&cell.case));
+            is_rid_of(repeater, without, own)?;
+            if !report.before.iter().any(|cell| names.contains(&cell.case) && cell.seen.verdict == Verdict::Bad) {
+                return Ok(Some(format!("none of the cases of {} is bad without it", patch.name)));
+            }
+        }
+        let claimed = cases.iter().zip(&report.before).zip(&mut report.after).filter(|(_, after)| self.claims(after));
+        let faults = repeater.cx.in_parallel("cases", claimed.collect(), |((case, before), after)| {
+            if [before.seen.verdict, after.seen.verdict] == [Verdict::Bad, Verdict::Good] {
+                let [mut good, mut bad] = [&*after, before].map(|cell| Probe::once(cell.clone(), String::new(), 0.0));
+                let is_sure = repeater.differ(case, subjects, [&mut good, &mut bad])?;
+                *after = good.cell;
+                if !is_sure && after.seen.verdict == Verdict::Good {
+                    return Ok(Some(format!("{} on {} is bad too seldom to show a cure", case.name, case.target)));
+                }
+            }
+            Ok((after.seen.verdict != Verdict::Good || !before.seen.verdict.is_decisive())
+                .then(|| change(before, after)))
+        })?;
+        Ok(faults.into_iter().flatten().next())
     }
-}
-
-fn empty_suite(selection: &Selection, results: &Results) -> Option<String> {
-    let ran = |suite: &&String| {
-        results.iter().any(|(test, outcome)| Path::new(test).starts_with(suite) && *outcome != Outcome::Unsupported)
-    };
-    let empty = selection.named().find(|suite| !ran(suite))?;
-    Some(format!("no test in {empty} ran; correct `tests` in its patch.toml"))
 }

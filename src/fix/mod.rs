@@ -7,6 +7,10 @@ mod generators;
 mod judge;
 mod lit_test;
 pub mod propose;
+mod real_code;
+mod relevance;
+mod scope;
+mod selection;
 mod subset;
 mod suites;
 mod trial;
@@ -20,8 +24,10 @@ use git2::Oid;
 pub use self::branch::NewBranch;
 pub use self::comparison::Tests;
 pub use self::generators::revert::PART;
-pub use self::generators::series::{Breadth, is_already_fixed};
+pub use self::generators::series::is_already_fixed;
 pub use self::judge::Judge;
+pub use self::real_code::RealCode;
+pub use self::scope::Breadth;
 pub use self::verification::{State, Verification};
 use crate::base::Result;
 use crate::case::Case;
@@ -49,6 +55,7 @@ pub enum Lead<'a> {
 }
 
 /// What a generator offers to the judge.
+#[derive(Default)]
 struct Candidate {
     name: String,
     summary: String,
@@ -56,8 +63,14 @@ struct Candidate {
     patches: Vec<(Patch, BTreeSet<String>)>,
     /// Upstream's tests that it must not lose, each with any pattern that narrows it.
     suites: BTreeMap<String, Option<String>>,
-    /// For a generated patch, the test that was made from the reproducer.
+    breadth: Breadth,
+    /// The files of real code that it is meant to reject, each with the reason.
+    breaks: BTreeMap<String, String>,
+    /// For a generated patch, the test that was made from the reproducer, and the folder of the tests most like it.
     proof: Option<String>,
+    like: Option<&'static str>,
+    /// The paths that its culprit touched, whose tests must pass too.
+    culprits_files: Vec<String>,
 }
 
 /// Why there is nothing worth judging.

@@ -48,7 +48,7 @@ impl Problem<'_> {
         };
         let bad = run::on_inputs(cx, case, &self.compiler_of(&self.tree)?)?;
         let stage = good.failure.as_ref().or(bad.failure.as_ref()).map(|failure| failure.stage);
-        let Some((home, suites)) = suites::choose(&case.description(stage), &self.tree.with(cx, patch)?)? else {
+        let Some([home, like]) = suites::choose(&case.description(stage), &self.tree.with(cx, patch)?)? else {
             return Ok(Err(Refusal::Other("the tree has no lit tests".into())));
         };
         let (name, remark) =
@@ -65,12 +65,15 @@ impl Problem<'_> {
             Err(error @ Error::DoesNotApply { .. }) => return Ok(Err(Refusal::Other(error.to_string()))),
             other => other?,
         };
+        let culprits_files = self.repository().changes(commit)?.into_iter().map(|change| change.path).collect();
         Ok(whole.map_err(Refusal::Conflicts).map(|whole| Candidate {
             name: patch.name.clone(),
             summary,
             patches: vec![(whole, [case.name.clone()].into())],
-            suites: suites.into_iter().map(|suite| (suite, None)).collect(),
             proof: Some(format!("{home}/{test}")),
+            like: Some(like),
+            culprits_files,
+            ..Candidate::default()
         }))
     }
 }

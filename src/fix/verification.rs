@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Refusal, Tests};
+use super::{RealCode, Refusal, Tests};
 use crate::base::Version;
 use crate::case::Cell;
 use crate::tree::Tree;
@@ -35,6 +35,14 @@ pub struct Verification {
     pub before: Vec<Cell>,
     pub after: Vec<Cell>,
     pub tests: Option<Tests>,
+    /// The source files that it changes, once they have compiled.
+    #[serde(default)]
+    pub compiled: Vec<String>,
+    #[serde(default)]
+    pub real_code: Option<RealCode>,
+    /// What it can affect, and was not tried.
+    #[serde(default)]
+    pub not_tested: Vec<String>,
     #[serde(skip)]
     pub version: Option<Version>,
     /// The commits that were applied.

@@ -3,15 +3,15 @@
 mod changes;
 mod paths;
 mod remote;
+mod walks;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
 
 pub use self::paths::Touched;
-use crate::base::{Context, Error, Result, bad_environment, bad_input};
+use crate::base::{Context, Error, Result, bad_environment, bad_input, without_credentials};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -29,18 +29,18 @@ pub type Listing = BTreeMap<String, Blob>;
 
 pub struct Repository {
     git: git2::Repository,
-    /// The URL, or the absolute path.
+    /// The URL without any credentials, or the absolute path.
     pub name: String,
     /// For a partial clone, the repository in the store that fetches what it lacks.
-    fetcher: Option<PathBuf>,
+    fetcher: Option<remote::Remote>,
 }
 
 impl Repository {
     pub fn open(cx: &Context, place: &str) -> Result<Self> {
         if remote::is_url(place) {
-            let folder = remote::update(cx, place)?;
-            let git = git2::Repository::open_bare(&folder)?;
-            return Ok(Self { git, name: place.into(), fetcher: Some(folder) });
+            let remote = remote::update(cx, place)?;
+            let git = git2::Repository::open_bare(&remote.folder)?;
+            return Ok(Self { git, name: without_credentials(place).into(), fetcher: Some(remote) });
         }
         let git = git2::Repository::open(place).map_err(|error| {
             Error::Input(format!(
@@ -62,7 +62,7 @@ impl Repository {
             && remote::is_url(&self.name)
             && !self.git.odb()?.exists(commit)
         {
-            let _ = remote::fetch_commit(fetcher, commit);
+            let _ = fetcher.fetch_commit(commit);
         }
         match self.git.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
             Ok(commit) => Ok(commit.id()),
@@ -82,6 +82,11 @@ impl Repository {
         self.git.graph_descendant_of(commit, ancestor).unwrap_or(false)
     }
 
+    /// Whether the other commit is this one, or is in its history.
+    pub fn contains(&self, commit: Oid, other: Oid) -> bool {
+        commit == other || self.descends(commit, other)
+    }
+
     pub fn message(&self, commit: Oid) -> Result<String> {
         Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.message_bytes()).into_owned())
     }
@@ -94,69 +99,6 @@ impl Repository {
     /// Those that are here: a shallow clone's oldest commits have none.
     pub fn parents(&self, commit: Oid) -> Result<Vec<Oid>> {
         Ok(self.git.find_commit(commit)?.parents().map(|parent| parent.id()).collect())
-    }
-
-    /// The commit, its first parent, and so on.
-    pub fn first_parents(&self, commit: Oid) -> impl Iterator<Item = Oid> {
-        let commits = std::iter::successors(self.git.find_commit(commit).ok(), |commit| commit.parent(0).ok());
-        commits.map(|commit| commit.id())
-    }
-
-    /// The line, if first parents alone lead back to the older commit and no date says otherwise. Unlike git2's
-    /// walks, this reads each commit only once however often it is asked.
-    fn straight_line(&self, old: Oid, new: Oid) -> Option<Vec<Oid>> {
-        let (oldest, mut commit) = (self.git.find_commit(old).ok()?.time().seconds(), self.git.find_commit(new).ok()?);
-        let mut line = vec![new];
-        while commit.id() != old {
-            commit = commit.parent(0).ok().filter(|parent| parent.time().seconds() >= oldest)?;
-            line.push(commit.id());
-        }
-        line.reverse();
-        Some(line)
-    }
-
-    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Oid> {
-        if let Some(line) = self.straight_line(one, other) {
-            return Ok(line[0]);
-        }
-        match self.git.merge_base(one, other) {
-            Ok(base) => Ok(base),
-            Err(_) if self.git.is_shallow() => {
-                bad_input!("this shallow clone has no path from {one} to {other}; run `git fetch --unshallow`")
-            }
-            Err(_) => bad_input!("{one} and {other} are unrelated; give two commits of one history"),
-        }
-    }
-
-    /// Where a major release left the history of a commit, if the clone has one of its tags.
-    pub fn branch_point(&self, major: u32, commit: Oid) -> Option<Oid> {
-        let tags = self.git.references_glob(&format!("refs/tags/llvmorg-{major}.*")).ok()?;
-        let tagged = tags.flatten().last()?.peel_to_commit().ok()?;
-        self.git.merge_base(tagged.id(), commit).ok()
-    }
-
-    /// The first-parent commits from an ancestor to a commit, oldest first and with both ends.
-    ///
-    /// When the ancestor came in through a merge, the line starts where the two diverged.
-    pub fn line(&self, old: Oid, new: Oid) -> Result<Vec<Oid>> {
-        if let Some(line) = self.straight_line(old, new) {
-            return Ok(line);
-        }
-        let mut walk = self.git.revwalk()?;
-        walk.push(new)?;
-        walk.hide(old)?;
-        let since: std::collections::HashSet<Oid> = walk.collect::<Result<_, _>>()?;
-        let mut line = vec![new];
-        while let Some(&last) = line.last().filter(|last| since.contains(last)) {
-            match self.git.find_commit(last)?.parent_id(0) {
-                Ok(parent) => line.push(parent),
-                Err(_) => bad_input!(
-                    "{old} was merged into {new} from another history; give a commit from `git log --first-parent`"
-                ),
-            }
-        }
-        line.reverse();
-        Ok(line)
     }
 
     pub fn list(&self, commit: Oid, keep: &dyn Fn(&str) -> bool) -> Result<Listing> {
@@ -201,7 +143,7 @@ impl Repository {
         let missing: Vec<Oid> = objects.iter().filter(is_missing).copied().collect();
         match (missing.first(), &self.fetcher) {
             (None, _) => Ok(()),
-            (Some(_), Some(fetcher)) => remote::fetch_objects(fetcher, &missing),
+            (Some(_), Some(fetcher)) => fetcher.fetch_objects(&missing),
             (Some(first), None) => bad_environment!("{} lacks the object {first}; check it with `git fsck`", self.name),
         }
     }

@@ -8,45 +8,74 @@ use git2::Oid;
 
 use crate::base::process::GIT_TOKEN;
 use crate::base::retry::Setback;
-use crate::base::{Context, Error, Kind, Process, Result, bad_environment, digest, note, regex, retry, variable};
+use crate::base::{
+    Context, Error, Kind, Process, Result, bad_environment, digest, files, note, patterns, retry, variable,
+    without_credentials,
+};
+
+patterns! {
+    PASSING = r"error: (408|429|5\d\d)|HTTP (408|429|5\d\d)|curl (18|28|52|55|56|92) |early EOF|reset by peer|Empty reply";
+    RETRY_AFTER = r"(?i)Recv header: retry-after:(.*)";
+    UNREACHABLE = r"Could not resolve|Failed to connect|Couldn't connect|ssh: connect to host|does not appear to be a git repo";
+}
+
+const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+
+pub struct Remote {
+    /// The repository in the store, which knows the URL without its credentials.
+    pub folder: PathBuf,
+    url: String,
+}
 
 pub fn is_url(place: &str) -> bool {
     let like_scp = place.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
     place.contains("://") || like_scp
 }
 
-/// The clone's folder, with the remote's branches as they are now.
-pub fn update(cx: &Context, url: &str) -> Result<PathBuf> {
-    let name = digest::of(&url);
-    let mut fresh = false;
+/// The clone, with the remote's branches as they are now.
+pub fn update(cx: &Context, url: &str) -> Result<Remote> {
+    let (public, mut fresh) = (without_credentials(url), false);
+    let name = digest::of(&public);
     let folder = cx.store.ensure(Kind::Repository, &name, |folder| {
-        note!("fetching the commits of {url}");
+        note!("fetching the commits of {public}");
         fresh = true;
         let clone = ["clone", "--quiet", "--bare", "--filter=tree:0", "--origin=origin"];
         let settings = ["--config", "maintenance.auto=false", "--config", "gc.auto=0"];
-        match over_the_network(folder, &[&clone[..], &settings, &["--", url, "."]].concat(), "") {
+        let remote = Remote { folder: folder.into(), url: url.into() };
+        match remote.git(&[&clone[..], &settings, &["--", &public, "."]].concat(), "") {
             Err(Error::Environment(cause)) => {
-                bad_environment!(
-                    "cannot clone {url} ({}); check the URL and the network",
-                    cause.lines().next().unwrap_or_default()
-                )
+                bad_environment!("cannot clone {public} ({}); check the URL and the network", first_line(&cause))
             }
             other => other,
         }
     })?;
+    let remote = Remote { folder, url: url.into() };
     if !fresh {
         let _lock = cx.store.lock(Kind::Repository, &name)?;
+        remote.remove_stale_locks()?;
         let fetch = ["fetch", "--quiet", "--prune", "--tags", "--force", "origin", "+refs/heads/*:refs/heads/*"];
-        if over_the_network(&folder, &fetch, "").is_err() {
-            note!("cannot reach {url}; using its branches as they were last fetched");
+        match remote.git(&fetch, "") {
+            Err(Error::Environment(cause)) if UNREACHABLE.is_match(&cause) => {
+                note!("cannot reach {public}; using its branches as they were last fetched");
+            }
+            Err(Error::Environment(cause)) => bad_environment!(
+                "cannot fetch the branches of {public} ({}); try again, or delete {}",
+                first_line(&cause),
+                remote.folder.display()
+            ),
+            other => other?,
         }
     }
-    Ok(folder)
+    Ok(remote)
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
 }
 
 /// If the user's clone is partial, gives it the objects of a repository in the store that has the same
 /// remote, and returns that one. git would fetch into the clone itself, which must only be read.
-pub fn lend_to(cx: &Context, clone: &git2::Repository) -> Result<Option<PathBuf>> {
+pub fn lend_to(cx: &Context, clone: &git2::Repository) -> Result<Option<Remote>> {
     let config = clone.config()?;
     let mut promisors = Vec::new();
     config.entries(Some(r"^remote\..*\.promisor$"))?.for_each(|entry| {
@@ -56,55 +85,68 @@ pub fn lend_to(cx: &Context, clone: &git2::Repository) -> Result<Option<PathBuf>
     let Some(url) = promisors.iter().filter(|key| config.get_bool(key).unwrap_or(false)).find_map(url_of) else {
         return Ok(None);
     };
-    let folder = cx.store.ensure(Kind::Repository, &format!("objects-{}", digest::of(&url)), |folder| {
+    let public = without_credentials(&url);
+    let folder = cx.store.ensure(Kind::Repository, &format!("objects-{}", digest::of(&public)), |folder| {
         let mut config = git2::Repository::init_bare(folder)?.config()?;
         let settings =
-            [("remote.origin.url", &*url), ("remote.origin.promisor", "true"), ("maintenance.auto", "false")];
+            [("remote.origin.url", &*public), ("remote.origin.promisor", "true"), ("maintenance.auto", "false")];
         Ok(settings.into_iter().try_for_each(|(key, value)| config.set_str(key, value))?)
     })?;
     clone.odb()?.add_disk_alternate(&folder.join("objects").to_string_lossy())?;
-    Ok(Some(folder))
+    Ok(Some(Remote { folder, url }))
 }
 
-const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+impl Remote {
+    /// With its ancestors.
+    pub fn fetch_commit(&self, commit: Oid) -> Result<()> {
+        self.git(&[&FETCH[..], &["origin", &commit.to_string()]].concat(), "")
+    }
 
-/// With its ancestors.
-pub fn fetch_commit(folder: &Path, commit: Oid) -> Result<()> {
-    over_the_network(folder, &[&FETCH[..], &["origin", &commit.to_string()]].concat(), "")
-}
+    /// A tree comes with the trees below it, but with none of their files.
+    pub fn fetch_objects(&self, objects: &[Oid]) -> Result<()> {
+        let wanted: String = objects.iter().map(|id| format!("{id}\n")).collect();
+        let no_talk = ["-c", "fetch.negotiationAlgorithm=noop"];
+        self.git(&[&no_talk[..], &FETCH, &["--filter=blob:none", "--stdin", "origin"]].concat(), &wanted)
+    }
 
-/// A tree comes with the trees below it, but with none of their files.
-pub fn fetch_objects(folder: &Path, objects: &[Oid]) -> Result<()> {
-    let wanted: String = objects.iter().map(|id| format!("{id}\n")).collect();
-    let words = [&["-c", "fetch.negotiationAlgorithm=noop"][..], &FETCH, &["--filter=blob:none", "--stdin", "origin"]];
-    over_the_network(folder, &words.concat(), &wanted)
-}
+    /// References change only under the store's lock, so any lock of git's on them is a killed run's.
+    fn remove_stale_locks(&self) -> Result<()> {
+        let references = files::under(&self.folder.join("refs"))?.into_iter().map(|file| Path::new("refs").join(file));
+        let all = references.chain(["packed-refs.lock", "packed-refs.new", "HEAD.lock"].map(PathBuf::from));
+        let mut locks = all.filter(|file| !file.starts_with("refs") || file.extension().is_some_and(|it| it == "lock"));
+        locks.try_for_each(|file| files::remove_if_present(&self.folder.join(file)))
+    }
 
-/// Runs git, with the read token for GitHub's host alone. Only its trace shows a `Retry-After`.
-fn over_the_network(folder: &Path, arguments: &[&str], input: &str) -> Result<()> {
-    let [passing, retry_after] = [
-        r"error: (408|429|5\d\d)|HTTP (408|429|5\d\d)|curl (18|28|52|55|56|92) |early EOF|reset by peer|Empty reply",
-        r"(?i)Recv header: retry-after:(.*)",
-    ]
-    .map(regex);
-    retry::with_backoff(|| {
-        let trace = tempfile::NamedTempFile::new()?;
-        let mut git = Process::git(folder).env("GIT_TRACE_CURL", trace.path()).env("GIT_TRACE_CURL_NO_DATA", "1");
-        if let Some(token) = variable(GIT_TOKEN) {
-            let server = variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".into());
-            let header =
-                format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{}", token.trim())));
-            git = git
-                .env("WARPWATCH_HEADER", header)
-                .arg(format!("--config-env=http.{server}.extraHeader=WARPWATCH_HEADER"));
+    /// The URL's own credentials, or else the read token, for GitHub's host alone.
+    fn secret_setting(&self) -> Option<(String, String)> {
+        let public = without_credentials(&self.url);
+        if public != self.url {
+            return Some((format!("url.{}.insteadOf", self.url), public.into_owned()));
         }
-        match git.args(arguments).reading(input)?.output() {
-            Err(Error::Environment(cause)) if passing.is_match(&cause) => {
-                let trace = String::from_utf8_lossy(&fs_err::read(trace.path())?).into_owned();
-                let retry_after = retry_after.captures_iter(&trace).last().map(|found| found[1].to_owned());
-                Ok(Err(Setback { is_throttled: cause.contains(" 429"), cause, retry_after }))
+        let server = variable("GITHUB_SERVER_URL").unwrap_or("https://github.com".into());
+        let secret = BASE64_STANDARD.encode(format!("x-access-token:{}", variable(GIT_TOKEN)?.trim()));
+        Some((format!("http.{server}.extraHeader"), format!("Authorization: Basic {secret}")))
+    }
+
+    /// Runs git, and again if the network fails it. Only its trace shows a `Retry-After`.
+    fn git(&self, arguments: &[&str], input: &str) -> Result<()> {
+        let given = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0_usize);
+        retry::with_backoff(|| {
+            let trace = tempfile::NamedTempFile::new()?;
+            let mut git = Process::git(&self.folder);
+            if let Some((key, value)) = self.secret_setting() {
+                git = git.env(&format!("GIT_CONFIG_KEY_{given}"), key).env(&format!("GIT_CONFIG_VALUE_{given}"), value);
+                git = git.env("GIT_CONFIG_COUNT", (given + 1).to_string());
             }
-            other => other.map(|_| Ok(())),
-        }
-    })
+            let git = git.env("GIT_TRACE_CURL", trace.path()).env("GIT_TRACE_CURL_NO_DATA", "1");
+            match git.args(arguments).reading(input)?.output() {
+                Err(Error::Environment(cause)) if PASSING.is_match(&cause) => {
+                    let trace = String::from_utf8_lossy(&fs_err::read(trace.path())?).into_owned();
+                    let retry_after = RETRY_AFTER.captures_iter(&trace).last().map(|found| found[1].to_owned());
+                    Ok(Err(Setback { is_throttled: cause.contains(" 429"), cause, retry_after }))
+                }
+                other => other.map(|_| Ok(())),
+            }
+        })
+    }
 }

@@ -12,6 +12,7 @@ use super::{Answer, Patches};
 use crate::base::{Context, Release, Result, bad_input};
 use crate::bisect::oracle::{Oracle, Script};
 use crate::bisect::prober::Prober;
+use crate::bisect::repeat::Repeater;
 use crate::bisect::{Bisection, CONFIDENCE, commits, releases};
 use crate::case::{Case, Condition, Question};
 use crate::history::Repository;
@@ -94,7 +95,9 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
     let script = request.script.as_deref().map(|program| script(program, !request.no_build)).transpose()?;
     let lab = Lab::open(cx, &request.sources, &request.patches.names)?;
     let (repository, ends) = match ends(request, &lab)? {
-        Ends::Releases(one, other) => return over_releases(&lab, &cases, one, other).map(Answer::OverReleases),
+        Ends::Releases(one, other) => {
+            return over_releases(&lab, &cases, [one, other], &request.search).map(Answer::OverReleases);
+        }
         Ends::Commits(repository, ends) => (repository, ends),
     };
     let mut prober = prober(&lab, &cases, script.as_ref(), ends, &request.search)?;
@@ -169,12 +172,13 @@ fn unlike_ends<T>() -> Result<T> {
     )
 }
 
-fn over_releases(lab: &Lab, cases: &[Case], one: Release, other: Release) -> Result<Bisection> {
+fn over_releases(lab: &Lab, cases: &[Case], [one, other]: [Release; 2], search: &Search) -> Result<Bisection> {
     if one == other {
         bad_input!("both ends are release {one}; give two different releases");
     }
     let matrix = Matrix::run(lab, cases, &Spec::releases(one, other), Memory::RunAfresh)?;
-    Ok(releases::bisect(&matrix.rows, &matrix.subjects))
+    let repeater = Repeater { cx: lab.cx, memory: Memory::RunAfresh, confidence: search.confidence };
+    releases::bisect(repeater, cases, matrix.rows, &matrix.subjects)
 }
 
 fn script(program: &Path, builds: bool) -> Result<Script> {

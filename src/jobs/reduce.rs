@@ -147,7 +147,7 @@ impl Job {
             (candidate.with_file_name(format!("reduced-{}", self.input.display()).replace('/', "-")), String::new());
         for &release in &releases[first.unwrap_or(0)..] {
             note!("reducing with llvm-reduce {release}");
-            let reducer = Process::new(debian::utilities(cx, release)?.join("bin/llvm-reduce"));
+            let reducer = Process::trusted(debian::utilities(cx, release)?.join("bin/llvm-reduce"));
             let reducer = reducer.arg("--test").arg(test).arg("-o").arg(&reduced).arg(candidate);
             let finished = reducer.within(candidate.parent().unwrap_or(candidate)).run()?;
             if reduced.exists() && self.is_kept_by(cx, &reduced)? {
@@ -168,7 +168,7 @@ fn with_cvise(cx: &Context, test: &Path, candidate: &Path) -> Result<()> {
     note!("reducing with C-Vise");
     let folder = candidate.parent().unwrap_or(candidate);
     let reducer =
-        Process::new(program).args(["--tidy", "--skip-key-off", "--n", &cx.config.jobs.to_string()]).arg(test);
+        Process::trusted(program).args(["--tidy", "--skip-key-off", "--n", &cx.config.jobs.to_string()]).arg(test);
     reducer.arg(candidate.file_name().unwrap_or_default()).within(folder).env("TMPDIR", folder).output().map(drop)
 }
 

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, bisect};
-use crate::base::{Context, Result, actions, bad_input, digest, files};
+use crate::base::{Context, Result, actions, bad_input, digest, files, process};
 use crate::history::Repository;
 
 const VERSION: u32 = 2;
@@ -68,6 +68,7 @@ fn plan(cx: &Context, work: Work, probes: NonZeroUsize) -> Result<Answer> {
 }
 
 fn probe(cx: &Context, work: Work, commit: &str) -> Result<Answer> {
+    process::refuse_write_tokens("`round probe`")?;
     let mut all = Vec::new();
     for (id, ticket) in work.tickets()? {
         if !work.state(&id).exists() {

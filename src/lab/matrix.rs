@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Lab;
-use crate::base::{Context, Counter, Error, Result, files, note};
+use crate::base::{Context, Error, Result, files, note};
 use crate::build::BuildConfig;
 use crate::case::{Case, Cell, Observation, Stage, Verdict};
 use crate::run::{self, Lack, Outcome};
@@ -61,6 +60,14 @@ pub enum Memory {
     RunAfresh,
 }
 
+impl Memory {
+    /// The name under which the subject's verdicts are kept, if they are. The user's own compiler may change.
+    pub fn name_of(self, subject: &Subject) -> Option<&str> {
+        let record = &subject.toolchain()?.record;
+        (self == Self::Remember && !matches!(record.provenance, Provenance::Path { .. })).then_some(&record.id)
+    }
+}
+
 /// The observation, and whether a second run can be relied on to give the same.
 fn observe(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<(Observation, bool)> {
     let (reason, failure) = match run::observe(cx, case, toolchain)? {
@@ -91,20 +98,12 @@ pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) ->
             return Ok(cases.iter().map(|case| Cell { log: log.clone(), ..cell(case, seen.clone()) }).collect());
         }
     };
-    let remembers = memory == Memory::Remember && !matches!(toolchain.record.provenance, Provenance::Path { .. });
-    let file = cx.store.record("verdicts", &format!("{}-{}.json", env!("CARGO_PKG_VERSION"), toolchain.record.id));
+    let (remembers, file) = (memory.name_of(subject).is_some(), cx.store.verdict(&toolchain.record.id));
     let mut remembered: BTreeMap<String, Observation> =
         if remembers { files::read_json(&file)?.unwrap_or_default() } else { BTreeMap::new() };
-    let counter = Counter::new("cases", cases.len() as u64);
-    let look = |case: &Case| {
-        let known = remembered.get(&case.digest).map(|seen| Ok((seen.clone(), false)));
-        let observed = known.unwrap_or_else(|| observe(cx, case, toolchain));
-        counter.step();
-        observed
-    };
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(cx.config.jobs.get()).build().map_err(std::io::Error::other)?;
-    let observed: Vec<(Observation, bool)> = pool.install(|| cases.par_iter().map(look).collect::<Result<_>>())?;
+    let observed = cx.in_parallel("cases", cases.iter().collect(), |case| {
+        remembered.get(&case.digest).map_or_else(|| observe(cx, case, toolchain), |seen| Ok((seen.clone(), false)))
+    })?;
     let before = remembered.len();
     let worth_keeping = cases.iter().zip(&observed).filter(|(_, (_, repeatable))| remembers && *repeatable);
     remembered.extend(worth_keeping.map(|(case, (seen, _))| (case.digest.clone(), seen.clone())));

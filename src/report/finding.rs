@@ -61,6 +61,7 @@ fn answer(found: &Bisection) -> String {
         plain(&short(&change.from)),
         change.after
     ));
+    lines.extend(change.rejection.as_ref().map(|said| format!("The good side rejects the input: {}", code(said))));
     if let Some(confidence) = found.confidence.filter(|_| found.probes.iter().any(Probe::is_flaky)) {
         lines.push(format!("The bug shows on some runs only; the confidence in the good side is {confidence}, if its rate is the same at every commit"));
     }

@@ -1,12 +1,15 @@
 //! A pass as Markdown, and the pieces of all other Markdown. Whatever a user or a compiler wrote goes in code.
 
 use super::document::Document;
-use super::{findings, news, short, tests};
+use super::{evidence, findings, news, short};
 use crate::base::regex;
 use crate::case::Cell;
 use crate::fix::Verification;
 
 const CUT_NOTICE: &str = "This is cut short to fit. The workflow's artifact has all of it.\n\n";
+
+/// GitHub's renderer knows no code span with more backticks, and miscounts those of a block past 255.
+const LONGEST_FENCE: usize = 80;
 
 pub fn summary(document: &Document) -> String {
     let changed = document.results.iter().filter(|cell| cell.is_news() || document.is_finding(cell));
@@ -38,7 +41,7 @@ pub fn for_github(markdown: &str, limit: usize) -> String {
         return markdown.into();
     }
     // Half a line could be half a code span, and a notice at the end could fall inside a code block.
-    let fits = markdown.floor_char_boundary(limit - CUT_NOTICE.len());
+    let fits = markdown.floor_char_boundary(limit.saturating_sub(CUT_NOTICE.len()));
     format!("{CUT_NOTICE}{}", &markdown[..markdown[..fits].rfind('\n').map_or(0, |end| end + 1)])
 }
 
@@ -55,20 +58,15 @@ pub(super) fn matrix(document: &Document) -> String {
 pub(super) fn verification(patch: &Verification) -> String {
     let path =
         patch.path.as_ref().and_then(|path| path.file_name()).map(|name| format!("git am patches/{}", name.display()));
-    let facts = [
-        Some(patch.summary.clone()).filter(|summary| !summary.is_empty()),
-        patch.reason.clone(),
-        patch.made.clone(),
-        patch.tests.as_ref().map(tests),
-        path,
-    ];
+    let summary = Some(patch.summary.clone()).filter(|summary| !summary.is_empty());
+    let facts = [summary, patch.reason.clone(), patch.made.clone()].into_iter().flatten();
     let cases = if patch.after.is_empty() { String::new() } else { format!("\n{}", cases(patch)) };
     format!(
         "### {} on {}: {}\n\n{}{cases}",
         code(&patch.name),
         code(&short(&patch.toolchain)),
         patch.state,
-        bullets("", facts.iter().flatten())
+        bullets("", facts.chain(evidence(patch)).chain(path))
     )
 }
 
@@ -92,17 +90,23 @@ pub(super) fn table(heading: Vec<String>, rows: impl Iterator<Item = Vec<String>
     [heading, rule].into_iter().chain(rows).map(line).collect()
 }
 
-fn longest_run_of_backticks(text: &str) -> usize {
-    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+/// The text with no longer run of backticks than a fence can outdo, and the length of its longest.
+fn with_short_runs(text: &str) -> (String, usize) {
+    let longest = |text: &str| text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let run = "`".repeat(LONGEST_FENCE - 1);
+    let text = if longest(text) > run.len() { text.replace(&run, &format!("{run} ")) } else { text.into() };
+    let longest = longest(&text);
+    (text, longest)
 }
 
 pub(super) fn block(text: &str) -> String {
-    let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
+    let (text, longest_run) = with_short_runs(text);
+    let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}text\n{text}\n{fence}\n")
 }
 
 pub(super) fn code(text: &str) -> String {
-    let longest_run = longest_run_of_backticks(text);
+    let (text, longest_run) = with_short_runs(text);
     let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
     format!("{fence}{space}{}{space}{fence}", text.replace(['\n', '\r'], " "))
 }
@@ -117,5 +121,11 @@ fn text_cannot_leave_its_code_span_or_its_cell() {
     assert_eq!(code("`x` @all\n# <b>"), "`` `x` @all # <b> ``");
     assert_eq!([code(""), plain("a b"), plain("@a")], ["`  `", "a b", "`@a`"]);
     assert_eq!(block("```\n<b>"), "````text\n```\n<b>\n````\n");
+    for length in [79, 80, 300] {
+        for quoted in [code, block].map(|quote| quote(&"`".repeat(length))) {
+            let runs = Vec::from_iter(quoted.split(|c| c != '`').map(str::len).filter(|&run| run > 0));
+            assert!(matches!(&runs[..], [80, inside @ .., 80] if inside.iter().all(|&run| run < 80)), "{quoted}");
+        }
+    }
     assert_eq!(table(vec![code("a|b")], std::iter::empty()), "| `a\\|b` |\n| --- |\n");
 }

@@ -17,7 +17,7 @@ use self::document::Document;
 use crate::base::{Result, files};
 use crate::bisect::{Bisection, Transition};
 use crate::case::Cell;
-use crate::fix::Tests;
+use crate::fix::{RealCode, Tests, Verification};
 use crate::jobs::generate::Generated;
 use crate::jobs::watch::Pass;
 use crate::jobs::{Answer, Writer};
@@ -72,8 +72,9 @@ fn news(cell: &Cell) -> String {
 }
 
 fn change(transition: &Transition) -> String {
-    let Transition { case, target, before, after, from, to } = transition;
-    format!("{case} on {target}: {before} in {}, {after} in {}", short(from), short(to))
+    let Transition { case, target, before, after, from, to, rejection } = transition;
+    let rejection = rejection.as_ref().map_or(String::new(), |said| format!("; the good side rejects it ({said})"));
+    format!("{case} on {target}: {before} in {}, {after} in {}{rejection}", short(from), short(to))
 }
 
 /// What a search found, a sentence a line.
@@ -97,15 +98,37 @@ fn findings(bisection: &Bisection) -> Vec<String> {
     lines
 }
 
+/// What was done to verify a patch, and what was not, a sentence a line.
+fn evidence(patch: &Verification) -> Vec<String> {
+    let listed =
+        |what: &str, items: &[String], gap| (!items.is_empty()).then(|| format!("{what}: {}", items.join(gap)));
+    let mut lines = Vec::from_iter(patch.tests.as_ref().map(tests));
+    if let Some(Tests { failing, lost, changed, deleted, .. }) = &patch.tests {
+        let excused = Vec::from_iter(failing.iter().filter(|test| !lost.contains(test)).cloned());
+        let lists = [("Failing with and without it", &excused), ("It changes", changed), ("It deletes", deleted)];
+        lines.extend(lists.into_iter().filter_map(|(what, tests)| listed(what, tests, ", ")));
+    }
+    let count = patch.compiled.len();
+    lines.extend((count > 0).then(|| format!("The {count} source file(s) that it changes compile")));
+    if let Some(RealCode { compiled, excused, .. }) = &patch.real_code {
+        let parts = Vec::from_iter(compiled.iter().map(|(part, count)| format!("{count} file(s) of {part}")));
+        lines.extend(listed("Real code that compiles with it", &parts, ", "));
+        lines.extend(excused.iter().map(|(file, reason)| format!("It breaks {file} on purpose: {reason}")));
+    }
+    lines.extend(listed("Not tested", &patch.not_tested, "; "));
+    lines
+}
+
 fn tests(tests: &Tests) -> String {
-    let Tests { suites, ran, passed_before, passed_after, lost, unsupported, added, pass_without, .. } = tests;
-    let added = match (added.len(), &pass_without[..]) {
-        (0, _) => String::new(),
-        (count, []) => format!("; its {count} new test(s) fail without it"),
-        (_, idle) => format!("; new, and passing without it too: {}", idle.join(", ")),
-    };
+    let Tests { suites, ran, passed_before, passed_after, lost, unsupported, added, pass_without, never_ran, .. } =
+        tests;
+    let telling = added.len().saturating_sub(pass_without.len() + never_ran.len());
+    let mut new = if telling > 0 { format!("; {telling} new test(s) fail without it") } else { String::new() };
+    for (what, names) in [("passing without it too", pass_without), ("never run", never_ran)] {
+        new.extend((!names.is_empty()).then(|| format!("; new, and {what}: {}", names.join(", "))));
+    }
     format!(
-        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost, {unsupported} unsupported{added}",
+        "{}: {passed_after} of {ran} tests pass with it, {passed_before} without it, {} lost, {unsupported} unsupported{new}",
         suites.join(", "),
         lost.len()
     )

@@ -7,7 +7,7 @@ use minijinja::{Environment, context};
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::{Output, findings, markdown, short, tests};
+use super::{Output, evidence, findings, markdown, short};
 use crate::base::{Result, actions, files};
 use crate::bisect::Bisection;
 use crate::case::Cell;
@@ -49,7 +49,7 @@ fn render(name: &str, template: &str, document: &Document) -> Result<String> {
     let patch = |patch: &Verification| {
         let more = json!({
             "finding": patch.is_finding(),
-            "tested": patch.tests.as_ref().map(tests),
+            "tested": evidence(patch),
             "diff": document.diff(patch).map(|diff| classed(diff)),
         });
         with(patch, more)

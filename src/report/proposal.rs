@@ -1,7 +1,7 @@
 //! The description of a pull request for a verified patch.
 
 use super::markdown::{block, bullets, cases, code};
-use super::{short, tests};
+use super::short;
 use crate::fix::propose::Proposal;
 use crate::fix::{State, Verification};
 
@@ -41,13 +41,10 @@ pub fn description(proposal: &Proposal) -> String {
 
 fn evidence(verification: &Verification) -> String {
     let made = verification.made.as_ref().map(|made| format!("Both compilers: {made}"));
-    let failing = verification.tests.as_ref().map(|tests| &tests.failing).filter(|failing| !failing.is_empty());
-    let failing = failing.map(|failing| format!("Failing with and without it: {}", failing.join(", ")));
-    let facts = [made, verification.tests.as_ref().map(tests), failing];
     format!(
         "## Verified on {}\n\n{}\n{}",
         code(&short(&verification.toolchain)),
-        bullets("", facts.iter().flatten()),
+        bullets("", made.into_iter().chain(super::evidence(verification))),
         cases(verification)
     )
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::{Alignment, pad_str, style};
 use indicatif::DecimalBytes;
 
-use super::{finding, findings, news, short, tests};
+use super::{evidence, finding, findings, news, short};
 use crate::base::{gc, quote};
 use crate::bisect::Bisection;
 use crate::case::{Cell, Verdict};
@@ -140,7 +140,10 @@ fn verifications(patches: &[Verification]) -> String {
 
 fn verification(patch: &Verification) -> String {
     let path = patch.path.as_ref().map(|path| format!("git am {}", quote(path)));
-    let lines = [patch.reason.clone(), patch.made.clone(), patch.tests.as_ref().map(tests), path];
+    let lines = [patch.reason.clone(), patch.made.clone()]
+        .into_iter()
+        .chain(evidence(patch).into_iter().map(Some))
+        .chain([path]);
     format!("patch {} on {}: {}\n", patch.name, short(&patch.toolchain), patch.state) + &indented(lines)
 }
 

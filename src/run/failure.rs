@@ -1,6 +1,9 @@
 //! Reads how a compiler failed. Exit codes differ from release to release, so the text decides.
 
-use crate::base::{Exit, patterns};
+use std::path::Path;
+
+use crate::base::process::OUTPUT_LIMIT;
+use crate::base::{Error, Exit, Result, files, patterns};
 use crate::case::{Ending, Stage, Tool};
 
 patterns! {
@@ -75,6 +78,15 @@ impl Failure {
     }
 }
 
+/// A compiler removes the file that it could not finish, so one that complains may have left some room.
+pub fn rule_out_a_full_disk(folder: &Path, said: &str) -> Result<()> {
+    let least = if said.contains("No space left on device") { OUTPUT_LIMIT } else { 1 << 20 };
+    if said.contains(": Disk quota exceeded") || files::free_bytes(folder)? < least {
+        return Err(Error::DiskFull(format!("while running a compiler in {}", folder.display())));
+    }
+    Ok(())
+}
+
 pub fn is_exhausted(said: &str) -> bool {
     EXHAUSTED.is_match(said)
 }
@@ -111,15 +123,15 @@ fn stable(message: &str) -> String {
 /// Drops what a compiler repeats of its own input and command line, which could match any pattern.
 pub fn without_echoes(stderr: &str) -> String {
     let plain = console::strip_ansi_codes(stderr);
-    let lines: Vec<&str> = plain.lines().collect();
-    let is_echo = |index: usize| {
-        let line = lines[index];
-        CARET.is_match(line)
-            || NUMBERED_LINE.is_match(line)
+    let is_caret = |line: &str| line.contains('^') && CARET.is_match(line);
+    let is_echo = |line: &str, next: &str| {
+        is_caret(line)
+            || is_caret(next)
+            || (line.contains('|') && NUMBERED_LINE.is_match(line))
             || line.contains("Program arguments:")
-            || lines.get(index + 1).is_some_and(|next| CARET.is_match(next))
     };
-    (0..lines.len()).filter(|&index| !is_echo(index)).flat_map(|index| [lines[index], "\n"]).collect()
+    let with_next = plain.lines().zip(plain.lines().skip(1).chain([""]));
+    with_next.filter(|(line, next)| !is_echo(line, next)).flat_map(|(line, _)| [line, "\n"]).collect()
 }
 
 #[cfg(test)]

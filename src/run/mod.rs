@@ -1,6 +1,7 @@
 //! From a case and a compiler to a verdict, or to what the compiler lacks. Nothing here builds.
 
 mod control;
+pub mod corpus;
 pub mod failure;
 pub mod lit;
 pub mod nvidia;

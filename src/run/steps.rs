@@ -85,11 +85,11 @@ fn adjusted_steps(
         let process = adjust(Process::new(&toolchain.tools[&step.tool]))
             .args(arguments(case, step, Some(toolchain), folder, &output))
             .limited(cx.config.limits(time))
-            .without_env(&["CCC_OVERRIDE_OPTIONS"])
             .env("TMPDIR", scratch.path());
         let finished = if case.runs_in_place { process } else { process.within(scratch.path()) }.run()?;
         let said = failure::without_echoes(&unplaced(&finished.stderr));
         if let Some(failure) = Failure::of(step.tool, finished.exit, &said) {
+            failure::rule_out_a_full_disk(scratch.path(), &said)?;
             return Ok(Ran { failure: Some(failure), text: said, output: written });
         }
         written += &finished.stdout;

@@ -5,6 +5,7 @@ pub mod origins;
 pub mod programs;
 mod record;
 pub mod release;
+pub mod sdk;
 mod spec;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -32,6 +32,9 @@ pub struct Manifest {
     /// For a large folder of tests, a pattern for the text of those that matter.
     #[serde(default)]
     pub tests_matching: BTreeMap<String, String>,
+    /// The files of real code that it is meant to reject, each with the reason.
+    #[serde(default)]
+    pub breaks: BTreeMap<String, String>,
 }
 
 impl Manifest {
@@ -52,6 +55,9 @@ impl Manifest {
             if let Err(cause) = crate::case::pattern(pattern) {
                 bad_input!("{file}: {cause}; correct it");
             }
+        }
+        if let Some((path, _)) = manifest.breaks.iter().find(|(_, reason)| reason.trim().is_empty()) {
+            bad_input!("{file}: `breaks` names {path} with no reason; give one");
         }
         Ok(manifest)
     }

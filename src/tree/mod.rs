@@ -9,7 +9,7 @@ pub mod merge;
 mod patch;
 pub mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -83,13 +83,17 @@ impl Tree {
         [std::slice::from_ref(&self.name), &self.patches].concat().join("+")
     }
 
-    /// The files that the patches add or change, with their content.
-    pub fn patched_files(&self) -> impl Iterator<Item = (&String, &[u8])> {
-        self.edits.iter().filter_map(|(path, edit)| Some((path, &*edit.as_ref()?.1)))
+    /// The paths that differ from the tree that it was patched from, each with whether this one has the file.
+    pub fn edits_since(&self, from: &Self) -> BTreeMap<String, bool> {
+        let edits = self.edits.iter().filter(|(path, edit)| from.edits.get(*path) != Some(edit));
+        edits.map(|(path, edit)| (path.clone(), edit.is_some())).collect()
     }
 
-    pub fn deleted_files(&self) -> impl Iterator<Item = &String> {
-        self.edits.iter().filter(|(_, edit)| edit.is_none()).map(|(path, _)| path)
+    /// With some files as they are in the tree that it was patched from.
+    pub fn restoring(&self, from: &Self, which: impl Fn(&str) -> bool) -> Self {
+        let edits = self.edits.iter().filter(|(path, _)| !which(path));
+        let edits = edits.chain(from.edits.iter().filter(|(path, _)| which(path)));
+        Self { edits: edits.map(|(path, edit)| (path.clone(), edit.clone())).collect(), ..self.clone() }
     }
 
     /// The files that can reach the compiler.
@@ -112,13 +116,25 @@ impl Tree {
 
     /// The files at or under these paths, and any link on the way to one, which git will not write through.
     pub fn list_under(&self, paths: &[impl AsRef<str>]) -> Result<Listing> {
-        let inside = |outer: &str, inner: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
+        let wanted = HashSet::<&Path>::from_iter(paths.iter().map(|path| Path::new(path.as_ref())));
+        let on_the_way = HashSet::<&Path>::from_iter(wanted.iter().flat_map(|path| path.ancestors()));
         self.list(&|path| {
-            let above = path.trim_end_matches('/');
-            paths.iter().any(|wanted| inside(wanted.as_ref(), path) || inside(above, wanted.as_ref()))
+            on_the_way.contains(Path::new(path)) || Path::new(path).ancestors().any(|above| wanted.contains(above))
         })
+    }
+
+    /// The paths of the files in a folder, none of which is read.
+    pub fn names_in(&self, folder: &str) -> Result<Vec<String>> {
+        let Root::Folder(root) = &self.root else { return Ok(self.list_under(&[folder])?.into_keys().collect()) };
+        let names = files::under(&root.join(folder))?.into_iter().map(|file| format!("{folder}/{}", file.display()));
+        let unread = names.map(|path| (path, Blob(String::new(), Mode::File))).collect();
+        Ok(self.edited(unread, &|path| Path::new(path).starts_with(folder)).into_keys().collect())
+    }
+
+    /// The content of each file, fetched in one request.
+    pub fn contents<'a>(&'a self, listing: &'a Listing) -> Result<impl Iterator<Item = Result<(&'a String, Vec<u8>)>>> {
+        self.prefetch(listing)?;
+        Ok(listing.iter().map(|(path, blob)| Ok((path, self.read(path, blob)?))))
     }
 
     fn edited(&self, mut listing: Listing, keep: &dyn Fn(&str) -> bool) -> Listing {

@@ -34,8 +34,7 @@ pub fn is_input(path: &str) -> bool {
 /// Whether an input can change one of the needed tools.
 pub fn matters(path: &str, needs: &Needs) -> bool {
     let project = path.split('/').next().unwrap_or_default();
-    let unused_project =
-        matches!(project, "clang" | "lld") && !needs.tools.iter().any(|tool| tool.project() == project);
+    let unused_project = matches!(project, "clang" | "lld") && !needs.uses(project);
     !unused_project && !is_code_of_backend(path, |name| !needs.backends.iter().any(|backend| backend.name() == name))
 }
 

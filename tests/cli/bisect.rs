@@ -217,3 +217,34 @@ fn a_partial_clone_is_built_from_and_not_written_to() {
         repo.json(0, &format!("bisect input.c --repo partial --good {} --bad-if match --matching bug", commits[0]));
     assert_eq!((&found["culprit"], objects()), (&json!(commits[2]), before));
 }
+
+#[test]
+fn a_good_side_that_rejects_the_input_is_quoted() {
+    let repo = Miniature::new();
+    let saying = |message: &str| {
+        let body = format!(
+            "FILE *in = fopen(words[count - 1], \"r\"); return in && fgetc(in) == '!' && fputs(\"{message}\", stderr) >= 0;"
+        );
+        repo.commit(&[("llvm/tools/clang.cpp", &format!("#include <cstdio>\n#include <cstring>\nint main(int count, char **words) {{ while (count > 1 && !strstr(words[count - 1], \".c\")) count--; {body} }}"))])
+    };
+    let (good, _) = (saying("input.c:1:1: error: unknown syntax"), saying("LLVM ERROR: Cannot select"));
+    repo.write("input.c", "!");
+    let found = repo.json(0, &format!("bisect input.c --repo repo --good {good} --bad-if crash"));
+    assert!(
+        found["report"].as_str().unwrap().contains("rejects the input: `error in frontend: unknown syntax`"),
+        "{found:#}"
+    );
+}
+
+#[test]
+fn a_search_that_has_proved_two_overlays_goes_on_where_there_can_be_none() {
+    let repo = Miniature::new();
+    let commits = history(&repo, ".#");
+    let line =
+        format!("bisect input.c --repo repo --good {} --bad-if match --matching bug --state state.json", repo.first);
+    repo.json(0, &format!("{line} --hand-out 1"));
+    let mut state: Value = serde_json::from_slice(&std::fs::read(repo.path("state.json")).unwrap()).unwrap();
+    state["likeness"] = json!({ "profile": "overlay", "from_tree": [] });
+    repo.write("state.json", state.to_string());
+    assert_eq!(repo.json(0, &line)["culprit"], commits[1]);
+}

@@ -46,6 +46,14 @@ pub fn sema_saying(word: &str) -> String {
     format!("#include \"Core.h\"\n\nconst char *sema() {{ return \"{word}\"; }}\n")
 }
 
+/// It has the bug on two runs of three, which it counts in the sandbox's file `runs`.
+pub fn flaky_sema(sandbox: &Sandbox) -> String {
+    let count = format!("FILE *runs = fopen(\"{}\", \"a\");\n  fputc('.', runs);", sandbox.path("runs").display());
+    format!(
+        "#include <cstdio>\nconst char *sema() {{\n  {count}\n  return ftell(runs) % 3 ? \"sema-bug\" : \"sema-1\";\n}}\n"
+    )
+}
+
 impl Miniature {
     pub fn new() -> Self {
         Self::inside(host_sandbox())

@@ -21,6 +21,7 @@ fn answering(replies: &'static [(u16, &'static str)]) -> (String, Requests) {
             seen.lock().unwrap().push((request.url().into(), token.map(|header| header.value.to_string())));
             let (status, wait) = replies[index.min(replies.len() - 1)];
             let response = Response::from_string("other bytes").with_status_code(status);
+            let response = response.with_header(Header::from_bytes("WWW-Authenticate", "Basic realm=\"a\"").unwrap());
             let _ = request.respond(response.with_header(Header::from_bytes("Retry-After", wait).unwrap()));
         }
     });
@@ -69,4 +70,22 @@ fn a_clone_is_tried_again_and_only_githubs_host_gets_the_read_token() {
     let tokens = |requests: Requests| Vec::from_iter(requests.lock().unwrap().iter().map(|(_, token)| token.clone()));
     assert_eq!(tokens(asked), vec![Some(format!("Basic {}", BASE64_STANDARD.encode("x-access-token:s3cret"))); 3]);
     assert_eq!(tokens(asked_elsewhere), [None, None, None]);
+}
+
+#[test]
+fn a_password_in_a_url_reaches_its_server_and_no_message_or_state() {
+    let (url, requests) = answering(&[(401, "0"), (404, "0")]);
+    let (sandbox, url) = (Sandbox::with_empty_store(), url.replace("//", "//me:s3cret@"));
+    let run = sandbox.run(&format!("--json build main --repo {url}/llvm.git"));
+    assert!(run.code == 3 && !format!("{}{}", run.stderr, run.stdout).contains("s3cret"), "{}", run.stderr);
+    assert_eq!(requests.lock().unwrap()[1].1, Some(format!("Basic {}", BASE64_STANDARD.encode("me:s3cret"))));
+
+    let state = serde_json::json!({ "format": 1, "cases": {}, "once_good": [[url, "a/b", "nvptx64"]] });
+    sandbox.write("work/watch.json", state.to_string());
+    let repo = Miniature::inside(sandbox);
+    repo.add_recipe();
+    repo.script("clang", "echo sema-1");
+    repo.json(0, "watch word -t ./clang --work work");
+    let state = std::fs::read_to_string(repo.path("work/watch.json")).unwrap();
+    assert!(state.contains("a/b") && !state.contains("s3cret"), "{state}");
 }

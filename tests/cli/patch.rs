@@ -43,12 +43,12 @@ pub fn with_the_bug(repo: Miniature) -> Miniature {
     repo
 }
 
-fn verify(repo: &Miniature, code: i32, arguments: &str) -> Value {
+pub fn verify(repo: &Miniature, code: i32, arguments: &str) -> Value {
     repo.json(code, &format!("patch verify {arguments} --repo repo --out out"))["patches"][0].clone()
 }
 
 #[track_caller]
-fn assert_fails(repo: &Miniature, arguments: &str, reason: &str) {
+pub fn assert_fails(repo: &Miniature, arguments: &str, reason: &str) {
     let patch = verify(repo, 1, arguments);
     assert_eq!((&patch["state"], &patch["path"]), (&json!("failed"), &json!(null)));
     assert!(patch["reason"].as_str().unwrap().contains(reason), "{patch:#}");

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use crate::github::{Fault, GitHub};
+use crate::github::{Fault, GitHub, WRITE_TOKEN};
 use crate::miniature::{Miniature, SEMA, sema_saying};
 use crate::patch::{CURE, buggy};
-use crate::sandbox::{Sandbox, each, eventually};
+use crate::sandbox::{Run, Sandbox, each, eventually};
 
 const PUBLISH: &str = "publish --work work";
 
@@ -322,4 +322,26 @@ fn a_file_too_large_for_one_request_goes_as_a_blob() {
     repo.add_patch("cure", "", &[("Cure it", &[CURE, ("llvm/docs/large.txt", &changed)])]);
     assert_eq!(pass(&repo, &github, 1), ["issues/create", "pulls/create"]);
     assert!(repo.git("show warpwatch/cure:llvm/docs/large.txt") == changed);
+}
+
+#[test]
+fn no_issue_is_opened_twice_for_a_note_above_it_or_an_account_in_doubt() {
+    let (repo, github) = ready();
+    github.run(&repo, 0, PUBLISH);
+    let body = format!("I am on it.\r\n\r\n{}", github.own(false)[0]["body"].as_str().unwrap());
+    github.hub().threads[0]["body"] = json!(body);
+    assert_eq!(github.run(&repo, 0, PUBLISH).stdout, "Nothing to post.\n");
+    github.writes();
+    for (author, token) in [("app[bot]", WRITE_TOKEN), ("someone", "ghp_personal")] {
+        github.hub().threads[0]["user"]["login"] = json!(author);
+        let run = Run::from(github.command(&repo, "publish").env("GITHUB_TOKEN", token).output().unwrap());
+        assert!(run.code == 2 && run.stderr.contains(&format!("login = \"{author}\"")), "{}", run.stderr);
+    }
+    assert_eq!(github.writes(), [""; 0]);
+
+    github.hub().threads[0]["user"]["login"] = json!("github-actions[bot]");
+    repo.sema("sema-3");
+    pass(&repo, &github, 0);
+    assert!(github.own(false)[0]["body"].as_str().unwrap().starts_with("I am on it.\r\n\r\n<!-- warpwatch"));
+    assert_eq!(github.own(false)[0]["state"], "closed");
 }

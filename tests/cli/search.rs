@@ -237,3 +237,31 @@ fn a_reland_is_found_though_the_revert_gives_no_verdict() {
     repo.script("judge", &format!("test $WARPWATCH_COMMIT != {revert} || exit 125\n{IS_GOOD}"));
     assert_eq!(search(&repo, 0, "")["culprit"], reland);
 }
+
+#[test]
+fn swapped_ends_are_told_so_though_the_bug_is_flaky() {
+    let (repo, commits) = drawn(".#");
+    repo.script("judge", &format!("{LOG}\ntest $(($(wc -l <asked) % 5)) != 0 || {IS_GOOD}"));
+    let found = repo.json(1, &format!("{SEARCH} --good {} --bad {}", commits[1], commits[0]));
+    assert!(found["reason"].as_str().unwrap().contains("swap them"), "{found:#}");
+}
+
+#[test]
+fn a_flaky_bug_makes_no_false_change_between_releases() {
+    let sandbox = Sandbox::with_empty_store();
+    let path = format!("{}:/usr/bin:/bin", sandbox.path("").display());
+    let sandbox = sandbox.env("PATH", path).env("WARPWATCH_ORIGINS", "machine");
+    sandbox.write("a.c", "");
+    for (major, bad_run) in [(19, "never"), (20, "*2"), (21, "*"), (22, "*3")] {
+        let count = format!(
+            "cd '{}'; echo >>{major}; case $(wc -l <{major}) in {bad_run}) echo bug;; esac",
+            sandbox.path("").display()
+        );
+        sandbox.script(
+            &format!("clang-{major}"),
+            &format!("case \"$*\" in --version) echo clang version {major}.1.0;; *) {count};; esac"),
+        );
+    }
+    let found = sandbox.json(0, "bisect a.c -t 19..22 --bad-if match --matching bug");
+    assert_eq!([each(&found["transitions"], "from"), each(&found["transitions"], "to")], [["19.1.0"], ["20.1.0"]]);
+}

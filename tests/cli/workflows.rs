@@ -35,6 +35,8 @@ fn assert_jobs(actions: &Actions, expected: &str, lost: usize) {
 fn the_scheduled_workflow_bisects_in_rounds_with_a_lost_job_and_no_cache() {
     let (repo, github) = installed();
     let mut actions = Actions::new(&repo, &github);
+    actions.run("watch", "schedule", &json!({ "repository": { "fork": true } }));
+    assert_jobs(&actions, "", 0);
     actions.run("watch", "schedule", &json!({}));
     assert_jobs(&actions, "setup check finish publish", 0);
     assert_eq!(actions.log.matches(INSTALL).count(), 1);
@@ -60,7 +62,8 @@ fn the_comment_workflow_builds_only_where_it_cannot_write() {
     let mut actions = Actions::new(&repo, &github);
     for (login, body, jobs) in [
         ("write", "Thanks.", ""),
-        ("stranger", "/warpwatch check", "setup accept"),
+        ("stranger", "/warpwatch check", ""),
+        ("read", "/warpwatch check", "setup accept"),
         ("write", "/warpwatch check word", "setup accept run post"),
         ("write", "/warpwatch bisect word", "setup accept plan probe plan probe plan run post"),
     ] {

@@ -1,6 +1,8 @@
 //! File operations that leave either the old state or the new one.
 
+use std::fs::File;
 use std::io::Write;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +13,13 @@ use serde::de::DeserializeOwned;
 use crate::base::{Result, bad_environment, bad_input};
 
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |mut file| file.write_all(bytes))
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&File) -> std::io::Result<()>) -> Result<()> {
     let folder = make_parent(path)?;
-    let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    let file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+    fill(file.as_file())?;
     file.persist(path).map_err(|error| error.error)?;
     Ok(())
 }
@@ -23,9 +29,10 @@ pub fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == bytes) { Ok(()) } else { write_atomically(path, bytes) }
 }
 
+/// It is on the disk before it takes the old one's place, so a power cut leaves one of the two.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value).map_err(std::io::Error::other)?;
-    write_atomically(path, (json + "\n").as_bytes())
+    replace(path, |mut file| file.write_all((json + "\n").as_bytes()).and_then(|()| file.sync_data()))
 }
 
 /// `None` when there is no such file.
@@ -56,6 +63,30 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<O
         }
         _ => read_json(path),
     }
+}
+
+/// Waits until the folder's files are on the disk. For many, it is quicker to wait for the whole file system.
+pub fn flush(folder: &Path) -> Result<()> {
+    const MANY: usize = 200;
+    let found = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    match Vec::from_iter(found.take(MANY)) {
+        // SAFETY: a plain system call on an open file.
+        many if many.len() == MANY => on_file_system(folder, |file| unsafe { libc::syncfs(file) }),
+        few => Ok(few.iter().try_for_each(|file| fs::File::open(file.path())?.sync_data())?),
+    }
+}
+
+pub fn free_bytes(folder: &Path) -> Result<u64> {
+    // SAFETY: the structure is plain numbers, and the call only fills it.
+    let mut facts: libc::statvfs = unsafe { std::mem::zeroed() };
+    on_file_system(folder, |file| unsafe { libc::fstatvfs(file, &raw mut facts) })?;
+    // Some file systems have no size to state.
+    Ok(if facts.f_blocks == 0 { u64::MAX } else { facts.f_bavail.saturating_mul(facts.f_frsize) })
+}
+
+fn on_file_system(folder: &Path, call: impl FnOnce(i32) -> i32) -> Result<()> {
+    let folder = fs::File::open(folder)?;
+    if call(folder.as_raw_fd()) == 0 { Ok(()) } else { Err(std::io::Error::last_os_error().into()) }
 }
 
 pub fn is_younger_than_days(file: &Path, days: u64) -> bool {

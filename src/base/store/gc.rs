@@ -27,7 +27,8 @@ pub struct Entry {
 pub fn list(store: &Store) -> Vec<Entry> {
     let mut entries = Vec::new();
     for &kind in Kind::VARIANTS {
-        for name in store.names(kind) {
+        let is_entry = |name: &String| kind != Kind::Scratch || is_abandoned(store, name);
+        for name in store.names(kind).into_iter().filter(is_entry) {
             let used = std::fs::metadata(store.lock_path(kind, &name, "use")).and_then(|lock| lock.modified());
             entries.push((used.unwrap_or(UNIX_EPOCH), kind, name));
         }
@@ -48,7 +49,7 @@ pub fn list(store: &Store) -> Vec<Entry> {
 /// Removes entries until the store fits the limit, and gives those removed. Entries in use stay.
 pub fn collect(store: &Store, limit_bytes: u64) -> Result<Vec<Entry>> {
     clear_abandoned_scratch(store)?;
-    let entries = list(store);
+    let entries = Vec::from_iter(list(store).into_iter().filter(|entry| entry.kind != Kind::Scratch));
     let mut total: u64 = entries.iter().map(|entry| entry.bytes).sum();
     let mut removed = Vec::new();
     for entry in entries.into_iter().rev() {
@@ -58,9 +59,7 @@ pub fn collect(store: &Store, limit_bytes: u64) -> Result<Vec<Entry>> {
         let lock = lock_file(&store.lock_path(entry.kind, &entry.name, "use"))?;
         let path = store.folder(entry.kind).join(&entry.name);
         if lock.try_lock().is_ok() && path.exists() {
-            // Renamed first, so that an interrupted removal leaves no half of an entry.
-            let bin = store.scratch()?;
-            fs::rename(path, bin.path().join("entry"))?;
+            store.discard(&path)?;
             total -= entry.bytes;
             removed.push(entry);
         }
@@ -72,15 +71,13 @@ pub fn collect(store: &Store, limit_bytes: u64) -> Result<Vec<Entry>> {
 pub fn clear_abandoned_scratch(store: &Store) -> Result<()> {
     let making = lock_file(&store.root.join("locks/scratch"))?;
     making.lock()?;
-    for entry in fs::read_dir(store.root.join("scratch"))? {
-        let path = entry?.path();
-        let abandoned = File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok());
-        let is_ours = path.is_dir() && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("run-"));
-        if abandoned && is_ours {
-            fs::remove_dir_all(path)?;
-        }
-    }
-    Ok(())
+    let mut abandoned = store.names(Kind::Scratch).into_iter().filter(|name| is_abandoned(store, name));
+    Ok(abandoned.try_for_each(|name| fs::remove_dir_all(store.folder(Kind::Scratch).join(name)))?)
+}
+
+fn is_abandoned(store: &Store, name: &str) -> bool {
+    let path = store.folder(Kind::Scratch).join(name);
+    name.starts_with("run-") && path.is_dir() && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok())
 }
 
 fn size(folder: &Path, counted: &mut HashSet<u64>) -> u64 {
@@ -112,11 +109,12 @@ mod tests {
     }
 
     #[test]
-    fn only_abandoned_scratch_is_cleared() {
+    fn only_abandoned_scratch_is_listed_and_cleared() {
         let home = tempfile::tempdir().unwrap();
         let store = Store::at(home.path()).unwrap();
         let (live, dead) = (store.scratch().unwrap(), home.path().join("scratch/run-killed"));
         fs::create_dir(&dead).unwrap();
+        assert!(matches!(&list(&store)[..], [Entry { kind: Kind::Scratch, name, .. }] if name == "run-killed"));
         clear_abandoned_scratch(&store).unwrap();
         assert!(live.path().exists() && !dead.exists());
     }

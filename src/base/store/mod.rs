@@ -1,9 +1,11 @@
 //! The folder that holds everything fetched, built or remembered.
 //!
-//! An entry is made in a scratch folder and renamed into place, so one that exists is whole.
+//! An entry is made in a scratch folder and renamed into place, so one that exists was whole. It is checked
+//! before it is used.
 
 pub mod files;
 pub mod gc;
+mod seal;
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
@@ -14,7 +16,7 @@ use std::time::SystemTime;
 use fs_err as fs;
 use serde::Serialize;
 
-use super::{Result, bad_environment, note};
+use super::{Result, bad_environment, digest, note};
 
 const FORMAT: &str = "1";
 
@@ -37,6 +39,8 @@ pub enum Kind {
     Repository,
     /// ccache's objects, package indexes and built-in data.
     Cache,
+    /// What a killed run left unfinished.
+    Scratch,
 }
 
 impl Kind {
@@ -50,6 +54,7 @@ impl Kind {
             Self::Workspace => "workspaces",
             Self::Repository => "repositories",
             Self::Cache => "caches",
+            Self::Scratch => "scratch",
         }
     }
 }
@@ -136,7 +141,21 @@ impl Store {
         if !self.folder(kind).join(name).exists() {
             return Ok(None);
         }
-        Ok(Some(self.hold(kind, name)?).filter(|path| path.exists()))
+        let path = self.hold(kind, name)?;
+        if seal::damage(&path).is_some() {
+            let _lock = self.lock(kind, name)?;
+            // Another process may have made it again by now.
+            if let Some(file) = seal::damage(&path) {
+                note!("dropping {}/{name} from the store, since its {file} is damaged", kind.folder());
+                self.discard(&path)?;
+            }
+        }
+        Ok(Some(path).filter(|path| path.exists()))
+    }
+
+    /// Renamed first, so that an interrupted removal leaves no half of an entry.
+    fn discard(&self, entry: &Path) -> Result<()> {
+        Ok(fs::rename(entry, self.scratch()?.path().join("entry"))?)
     }
 
     pub fn names(&self, kind: Kind) -> Vec<String> {
@@ -163,15 +182,17 @@ impl Store {
     /// The entry, which `make` fills unless this or another process already has.
     pub fn ensure(&self, kind: Kind, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let path = self.hold(kind, name)?;
-        if path.exists() {
+        if self.find(kind, name)?.is_some() {
             return Ok(path);
         }
         let _lock = self.lock(kind, name)?;
         if !path.exists() {
+            gc::clear_abandoned_scratch(self)?;
             let scratch = self.scratch()?;
             let entry = scratch.path().join("entry");
             fs::create_dir(&entry)?;
             make(&entry)?;
+            seal::write(&entry)?;
             fs::rename(&entry, &path)?;
         }
         Ok(path)
@@ -180,6 +201,11 @@ impl Store {
     /// A small file that `gc` keeps: a log, a verdict or the state of `watch`.
     pub fn record(&self, folder: &str, name: &str) -> PathBuf {
         self.root.join(folder).join(name)
+    }
+
+    /// The file for what has been learnt about these things, under this program's rules.
+    pub fn verdict(&self, about: &impl Serialize) -> PathBuf {
+        self.record("verdicts", &format!("{}.json", digest::of(&(env!("WARPWATCH_RULES"), about))))
     }
 
     fn lock_path(&self, kind: Kind, name: &str, purpose: &str) -> PathBuf {
@@ -206,6 +232,22 @@ mod tests {
         });
         assert!(matches!(failed, Err(Error::DiskFull(_))), "{failed:?}");
         assert_eq!(store.find(Kind::Release, "half").unwrap(), None);
+    }
+
+    #[test]
+    fn an_entry_whose_program_has_been_cut_short_is_made_again() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::at(home.path()).unwrap();
+        let make = |folder: &Path| files::write_atomically(&folder.join("bin/clang"), b"whole");
+        for (left, is_sealed) in [("who", true), ("", true), ("", false)] {
+            let entry = store.ensure(Kind::Release, "one", make).unwrap();
+            fs::write(entry.join("bin/clang"), left).unwrap();
+            if !is_sealed {
+                fs::remove_file(entry.join("sizes-1.json")).unwrap();
+            }
+            assert_eq!(store.ensure(Kind::Release, "one", make).unwrap(), entry);
+            assert_eq!(fs::read(entry.join("bin/clang")).unwrap(), b"whole");
+        }
     }
 
     #[test]

@@ -13,6 +13,7 @@ use std::ops::RangeInclusive;
 
 pub use self::choice::{Costs, Weights, information};
 use self::doubt::Rate;
+pub use self::doubt::runs_to_rule_out;
 
 /// A commit that stays good for this many runs and is still in doubt leaves the search unsure.
 const MOST_RUNS: u32 = 500;
@@ -134,19 +135,19 @@ impl Search<'_> {
         [0, last].map(|end| self.tallies.get(&end).and_then(|tally| tally.is_bad()))
     }
 
-    /// A bad end that seems good may be flaky, so it is run again before that is believed.
+    /// A bad end that seems good may be flaky, and the ends may be swapped, so both are run again.
     fn wrong_ends(&self, last: usize) -> Step {
-        let (ends, bad_end) = (self.ends(last), if self.direction == Direction::Break { last } else { 0 });
-        let Tally { good, bad, certain } = self.tallies[&bad_end];
-        if !ends.contains(&None) && bad == 0 && !certain && good < doubt::runs_to_rule_out(self.doubt) {
-            Step::Test(vec![bad_end])
-        } else {
-            Step::WrongEnds(ends)
-        }
+        let (ends, bad_first) =
+            (self.ends(last), if self.direction == Direction::Break { [last, 0] } else { [0, last] });
+        let is_in_doubt = |end: &usize| {
+            let Tally { good, bad, certain } = self.tallies[end];
+            !ends.contains(&None) && bad == 0 && !certain && good < runs_to_rule_out(self.doubt)
+        };
+        bad_first.into_iter().find(is_in_doubt).map_or(Step::WrongEnds(ends), |end| Step::Test(vec![end]))
     }
 }
 
 /// A failure that does not come back may have been the machine's.
 fn is_a_fluke(tally: Tally, doubt: f64) -> bool {
-    tally.bad == 1 && !tally.certain && tally.good >= 2 * doubt::runs_to_rule_out(doubt)
+    tally.bad == 1 && !tally.certain && tally.good >= 2 * runs_to_rule_out(doubt)
 }

@@ -140,8 +140,8 @@ impl Plan {
     pub fn build(&self, workspace: &Workspace, targets: &[String], prefix: &Path) -> Result<Work> {
         let work = workspace.make(&self.graph, targets)?;
 
-        for (tool, target) in self.relinked.keys().zip(targets) {
-            files::share(&workspace.build().join(target), &prefix.join("bin").join(tool.name()))?;
+        for (name, target) in self.relinked.keys().zip(targets) {
+            files::share(&workspace.build().join(target), &prefix.join("bin").join(name))?;
         }
         for header in self
             .from_tree

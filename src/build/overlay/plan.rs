@@ -34,7 +34,8 @@ pub struct Plan {
     pub from_tree: BTreeSet<String>,
     /// The units that those files reach.
     pub reached: BTreeSet<usize>,
-    pub relinked: BTreeMap<Tool, Program>,
+    /// By their names in a toolchain.
+    pub relinked: BTreeMap<String, Program>,
     /// The base's objects that the relinked programs keep.
     pub prebuilt: BTreeMap<usize, String>,
     /// Every unit of the needed tools, as a full build would compile them.
@@ -84,7 +85,7 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
         units.into_iter().filter(is_reached).collect()
     };
 
-    let uses_clang = overlay.needs.tools.iter().any(|tool| tool.project() == "clang");
+    let uses_clang = overlay.needs.uses("clang");
     let generators = ["llvm-tblgen"]
         .into_iter()
         .chain(uses_clang.then_some("clang-tblgen"))
@@ -112,18 +113,16 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
         reached.iter().filter(|&&unit| has_new_flags(unit)).filter_map(|&unit| includes.source_of(&graph.edges[unit]));
     from_tree.extend(with_new_flags.map(|source| includes.name(source).to_owned()));
 
-    let differs = |tool: &Tool, program: &Program| {
+    let differs = |name: &str, program: &Program| {
         let objects: BTreeSet<&str> = program.units().map(|unit| graph.edges[unit].output()).collect();
-        let before = baseline
-            .programs
-            .get(tool.program())
-            .into_iter()
-            .flatten()
-            .filter(|object| !belongs_to(&graph, object, &omitted));
-        program.units().any(|unit| reached.contains(&unit)) || !before.eq(objects)
+        let has_other_objects = Tool::named(name).is_some_and(|tool| {
+            let before = baseline.programs.get(tool.program()).into_iter().flatten();
+            !before.filter(|object| !belongs_to(&graph, object, &omitted)).eq(objects)
+        });
+        has_other_objects || program.units().any(|unit| reached.contains(&unit))
     };
-    let relinked: BTreeMap<Tool, Program> =
-        programs.into_iter().filter(|(tool, program)| differs(tool, program)).collect();
+    let relinked: BTreeMap<String, Program> =
+        programs.into_iter().filter(|(name, program)| differs(name, program)).collect();
     let kept = relinked
         .values()
         .flat_map(|program| &program.archives)
@@ -137,13 +136,9 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
     Ok(Ok(Plan { graph, includes, from_tree, reached, relinked, prebuilt, all_units }))
 }
 
-fn programs(overlay: &Overlay, graph: &Graph, omitted: &[Backend]) -> BTreeMap<Tool, Program> {
-    overlay
-        .needs
-        .tools
-        .iter()
-        .filter_map(|&tool| Some((tool, Program::named(graph, tool.program(), omitted)?)))
-        .collect()
+fn programs(overlay: &Overlay, graph: &Graph, omitted: &[Backend]) -> BTreeMap<String, Program> {
+    let named = |(name, program): (&str, &str)| Some((name.to_owned(), Program::named(graph, program, omitted)?));
+    overlay.needs.programs().filter_map(named).collect()
 }
 
 /// Nothing in LLVM proper includes anything of Clang's.
@@ -198,22 +193,8 @@ fn derived(
             .filter(|path| graph.producer(path).is_some())
             .map(str::to_owned),
     );
-    let mut made = None;
-    // A generated file can include others, which shows only once it exists.
-    loop {
-        for &unit in units {
-            let closure = includes.of_unit(&graph.edges[unit]);
-            wanted.extend(
-                closure.iter().filter_map(|&file| includes.name(file).strip_prefix(DERIVED)).map(str::to_owned),
-            );
-        }
-        if made.replace(wanted.len()) == Some(wanted.len()) {
-            break;
-        }
-        workspace.make(graph, &Vec::from_iter(wanted.iter().filter(|path| graph.producer(path).is_some()).cloned()))?;
-        includes.reread_derived();
-    }
-    wanted
+    workspace
+        .make_what_is_read(graph, includes, units, wanted)?
         .iter()
         .map(|path| Ok((format!("{DERIVED}{path}"), digest::of_bytes(&fs_err::read(workspace.build().join(path))?))))
         .collect()

@@ -3,22 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::base::{Result, bad_input, note};
-use crate::case::{Case, Verdict, recipe};
-use crate::fix::{Candidate, Judge, Lead, Problem, Verification};
+use crate::bisect::repeat::Repeater;
+use crate::case::{Case, recipe};
+use crate::fix::judge::is_rid_of;
+use crate::fix::{Breadth, Candidate, Judge, Lead, Problem, Verification};
 use crate::lab::{self, Lab, Memory, Subject};
 use crate::toolchain::Spec;
 use crate::tree::{Patch, Tree, carry};
-
-/// How many of the tests that a manifest names are run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Breadth {
-    /// Its `tests`.
-    Quick,
-    /// Its `more-tests` too.
-    Related,
-    /// Both, without its `tests-matching`.
-    Whole,
-}
 
 impl<'a> Problem<'a> {
     /// Its cases are those of the patches' recipes.
@@ -45,9 +36,9 @@ pub fn generate(problem: &Problem, judge: &Judge) -> Result<Vec<Verification>> {
     let mut candidate = Candidate {
         name: Vec::from_iter(patches.iter().map(|patch| &*patch.name)).join("+"),
         summary: Vec::from_iter(manifests.iter().map(|manifest| &*manifest.summary)).join("; "),
-        patches: Vec::new(),
-        suites: [].into(),
-        proof: None,
+        breadth: *breadth,
+        breaks: manifests.iter().flat_map(|manifest| manifest.breaks.clone()).collect(),
+        ..Candidate::default()
     };
     for (patch, manifest) in patches.iter().zip(manifests) {
         let mut merged = None;
@@ -72,7 +63,8 @@ pub fn is_already_fixed(lab: &Lab, tree: &Tree, patch: &Patch) -> Result<bool> {
     let (mut cases, claimed) = cases_of(lab, patch)?;
     cases.retain(|case| claimed.contains(&case.name));
     let subject = Subject::Ready(lab.build(tree, &lab.config_for(&cases))?);
-    Ok(lab::check(lab.cx, &cases, &subject, Memory::RunAfresh)?.iter().all(|cell| cell.seen.verdict == Verdict::Good))
+    let mut cells = lab::check(lab.cx, &cases, &subject, Memory::RunAfresh)?;
+    is_rid_of(Repeater::new(lab.cx, Memory::RunAfresh), &subject, cases.iter().zip(&mut cells))
 }
 
 /// Every case of its recipe, and the names of those that it claims.

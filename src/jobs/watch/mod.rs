@@ -134,7 +134,8 @@ impl Watch<'_> {
     fn pass(&self, specs: &[Spec], state: &mut State) -> Result<Pass> {
         self.work.map(Work::remove_tickets).transpose()?;
         let watched = self.watched_patches()?;
-        let matrix = Matrix::run(self.lab, self.cases, specs, Memory::Remember)?;
+        let mut matrix = Matrix::run(self.lab, self.cases, specs, Memory::Remember)?;
+        self.confirm_cures(&mut matrix, specs, state)?;
         let mut pass =
             Pass { matrix, hands_out: self.request.hand_out, out: self.request.out.clone(), ..Pass::default() };
         self.sum_up(&mut pass, specs, state);

@@ -5,10 +5,13 @@ use git2::Oid;
 use super::Watch;
 use super::state::{Seen, State};
 use crate::base::{Error, Release, Result, Version, digest, note};
+use crate::bisect::landings::Ledger;
 use crate::bisect::oracle::Oracle;
 use crate::bisect::prober::Prober;
-use crate::bisect::{Bisection, commits, releases};
+use crate::bisect::repeat::Repeater;
+use crate::bisect::{Bisection, Outcome, commits, releases};
 use crate::case::{Case, Cell, Question, Verdict};
+use crate::history::Repository;
 use crate::jobs::bisect;
 use crate::lab::{self, Matrix, Memory, Sources, Subject};
 use crate::toolchain::Spec;
@@ -38,11 +41,30 @@ impl Watch<'_> {
                 subjects.push(Subject::provide(lab, &Spec::Release(Release::Major(major)), &config)?);
             }
             subjects.push(matrix.subjects[to].clone());
-            let cells = subjects
-                .iter()
-                .map(|subject| lab::check(lab.cx, std::slice::from_ref(case), subject, Memory::Remember));
-            let found = releases::bisect(&[cells.collect::<Result<Vec<_>>>()?.concat()], &subjects);
+            let one = std::slice::from_ref(case);
+            let cells = subjects.iter().map(|subject| lab::check(lab.cx, one, subject, Memory::Remember));
+            let rows = vec![cells.collect::<Result<Vec<_>>>()?.concat()];
+            let found = releases::bisect(Repeater::new(lab.cx, Memory::Remember), one, rows, &subjects)?;
             state.remember_releases(case, old.major..new.major, found);
+        }
+        Ok(())
+    }
+
+    /// A case that was bad is only called good after as many runs as would show a flaky bug.
+    pub(super) fn confirm_cures(&self, matrix: &mut Matrix, specs: &[Spec], state: &State) -> Result<()> {
+        let Some(repository) = &self.lab.repository else { return Ok(()) };
+        for (case, row) in self.cases.iter().zip(&mut matrix.rows) {
+            let last = state.last_known(&repository.name, case);
+            let probes = last.and_then(|last| last.broke.as_ref()).map_or(&[][..], |search| &search.probes);
+            let mut was_bad = last.is_some_and(|last| last.verdict == Verdict::Bad);
+            let steps = row.iter_mut().zip(&matrix.subjects).zip(specs);
+            for ((cell, subject), _) in steps.filter(|(_, spec)| matches!(spec, Spec::Revision(_))) {
+                if was_bad && cell.seen.verdict == Verdict::Good {
+                    let relapse = Repeater::new(self.lab.cx, Memory::Remember).relapse(case, subject, probes)?;
+                    relapse.into_iter().for_each(|run| *cell = run);
+                }
+                was_bad = if cell.seen.verdict.is_decisive() { cell.seen.verdict == Verdict::Bad } else { was_bad };
+            }
         }
         Ok(())
     }
@@ -54,22 +76,32 @@ impl Watch<'_> {
         let is_step =
             |(spec, cell): &(&Spec, &Cell)| matches!(spec, Spec::Revision(_)) && cell.seen.verdict.is_decisive();
         for (_, cell) in specs.iter().zip(row).filter(is_step) {
-            let (verdict, last) = (cell.seen.verdict, state.last_seen(&repository.name, case).cloned());
+            let (verdict, now) = (cell.seen.verdict, Oid::from_str(&cell.toolchain)?);
+            let last = state.last_known(&repository.name, case).cloned();
+            let is_edited = state.last_seen(&repository.name, case).is_none();
             let mut broke = last.as_ref().and_then(|last| last.broke.clone());
-            if let Some(last) = last.filter(|last| last.verdict != verdict && last.commit != cell.toolchain) {
-                let search = || {
-                    let (then, now) = (repository.resolve(&last.commit)?, Oid::from_str(&cell.toolchain)?);
-                    repository.merge_base(then, now)?;
-                    self.search(case, if verdict == Verdict::Bad { [then, now] } else { [now, then] })
-                };
-                match search() {
+            let wanted = match &last {
+                Some(last) => self.searches_for(repository, last, is_edited, verdict, now)?,
+                None => Vec::new(),
+            };
+            if let Some(stale) = broke.take_if(|_| !wanted.is_empty() && verdict == Verdict::Bad) {
+                state.forget_commits(case, &stale);
+            }
+            for ends in wanted {
+                let found = match self.search(case, &ends) {
                     Ok(None) => return Ok(1),
-                    Ok(Some(found)) => state.remember_commits(case, broke.insert(found).clone()),
-                    // The branch was rewritten, or another one is watched now.
-                    Err(Error::Input(cause)) => note!("{} changed, and cannot be bisected: {cause}", case.name),
+                    Ok(Some(found)) => broke.insert(found),
+                    Err(Error::Input(cause)) => {
+                        note!("{} has changed, and the next pass will try its search again: {cause}", case.name);
+                        return Ok(0);
+                    }
                     Err(error) => return Err(error),
+                };
+                if matches!(found.outcome, Outcome::Found | Outcome::Range) {
+                    break;
                 }
             }
+            broke.iter().for_each(|found| state.remember_commits(case, found.clone()));
             let broke = broke.filter(|_| verdict == Verdict::Bad);
             state.saw(&repository.name, case, Seen { commit: cell.toolchain.clone(), verdict, broke });
             state.save()?;
@@ -77,20 +109,71 @@ impl Watch<'_> {
         Ok(0)
     }
 
-    /// `None` if it is handed out.
-    fn search(&self, case: &Case, ends: [Oid; 2]) -> Result<Option<Bisection>> {
+    /// The ends of the search that a verdict calls for, and of those to try if that one's ends prove wrong.
+    fn searches_for(
+        &self,
+        repository: &Repository,
+        last: &Seen,
+        is_edited: bool,
+        verdict: Verdict,
+        now: Oid,
+    ) -> Result<Vec<Vec<Oid>>> {
+        let related = |name: &str| repository.resolve(name).ok().filter(|&it| repository.merge_base(it, now).is_ok());
+        let then = related(&last.commit).filter(|&then| then != now);
+        let looking_back = vec![now];
+        Ok(match (last.verdict, verdict, &last.broke) {
+            (Verdict::Bad, Verdict::Good, _) => Vec::from_iter(then.map(|then| vec![now, then])),
+            // An edit may have made the case bad everywhere, and the last pass may have missed a flaky bug.
+            (Verdict::Good, Verdict::Bad, _) if last.commit != now.to_string() => {
+                let back = (!is_edited || then.is_none()).then_some(looking_back);
+                then.map(|then| vec![then, now]).into_iter().chain(back).collect()
+            }
+            (Verdict::Bad, Verdict::Bad, Some(broke)) if !broke.candidates.is_empty() => {
+                let kept = broke.candidates.iter().map(|name| related(name).filter(|&it| repository.contains(now, it)));
+                let Some(candidates) = kept.collect::<Option<Vec<_>>>() else { return Ok(vec![looking_back]) };
+                let Some(before) = repository.first_parents(candidates[0]).nth(1) else { return Ok(Vec::new()) };
+                let then = then.unwrap_or(now);
+                if self.has_new_landings(repository, &candidates, [before, then, now])? {
+                    vec![vec![before, now], looking_back]
+                } else if is_edited {
+                    vec![vec![before, candidates[candidates.len() - 1]], vec![before, now]]
+                } else {
+                    Vec::new()
+                }
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// Whether one of the commits, which come after `before`, was reverted or relanded between `then` and `now`.
+    fn has_new_landings(
+        &self,
+        repository: &Repository,
+        commits: &[Oid],
+        [before, then, now]: [Oid; 3],
+    ) -> Result<bool> {
+        if then == now {
+            return Ok(false);
+        }
+        let ledger = Ledger::new(self.lab.cx, repository, before, now)?;
+        let families = ledger.families(commits).collect::<Result<Vec<_>>>()?;
+        Ok(families.iter().flat_map(|(_, family)| family).any(|(landing, _)| !repository.contains(then, *landing)))
+    }
+
+    /// The ends are the good one, if it is known, and the bad one. `None` if it is handed out.
+    fn search(&self, case: &Case, ends: &[Oid]) -> Result<Option<Bisection>> {
         let repository = self.lab.repository.as_ref().expect("commits are of a repository");
         let oracle = Oracle::new(self.lab, case, None);
         let Some(work) = self.work else {
             return commits::bisect(repository, Prober::new(oracle, ends.into(), None)?).map(Some);
         };
-        let [good, bad] = ends.map(|end| end.to_string());
+        let (good, bad) = (ends.get(1).map(|_| ends[0].to_string()), ends[ends.len() - 1].to_string());
         let id = digest::of(&(oracle.question()?, &good, &bad));
         if self.request.hand_out {
             let targets = vec![case.target.parse().map_err(Error::Input)?];
             let search = bisect::Request {
                 subject: case.name.clone(),
-                good: Some(format!("git:{good}")),
+                good: good.map(|good| format!("git:{good}")),
                 bad: Some(format!("git:{bad}")),
                 sources: Sources { repo: Some(repository.name.clone()), profile: self.lab.profile },
                 question: Question { targets, ..Question::default() },

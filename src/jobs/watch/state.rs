@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Context, Result, bad_environment, files};
+use crate::base::{Context, Kind, Lock, Result, bad_environment, digest, files, without_credentials};
 use crate::bisect::Bisection;
 use crate::case::{Case, Verdict};
 use crate::jobs::rounds::Work;
@@ -17,8 +17,11 @@ const FORMAT: u32 = 1;
 pub struct State {
     #[serde(skip)]
     path: PathBuf,
+    /// A pass writes the whole state back, so a second one waits.
+    #[serde(skip)]
+    _lock: Option<Lock>,
     format: u32,
-    /// By the case's name, target and digest: an edited case starts afresh.
+    /// By the case's name, target and digest.
     cases: BTreeMap<String, History>,
     /// The cases that a repository has had good, by its name and theirs, so that an edit does not forget it.
     #[serde(default)]
@@ -53,12 +56,28 @@ pub struct Seen {
 impl State {
     pub fn load(cx: &Context, work: Option<Work>) -> Result<Self> {
         let path = work.map_or_else(|| cx.store.record("watch", "state.json"), |work| work.0.join("watch.json"));
-        match files::read_json::<Self>(&path)? {
+        let name = format!("watch-{}", digest::of(&std::path::absolute(&path)?.to_string_lossy()));
+        let lock = cx.store.lock(Kind::Cache, &name)?;
+        let mut state = match files::read_json::<Self>(&path)? {
             Some(state) if state.format != FORMAT => {
                 bad_environment!("the state of `watch` has format {}; upgrade warpwatch", state.format)
             }
-            state => Ok(Self { path, format: FORMAT, ..state.unwrap_or_default() }),
+            state => Self { path, _lock: Some(lock), format: FORMAT, ..state.unwrap_or_default() },
+        };
+        state.forget_credentials();
+        Ok(state)
+    }
+
+    /// A state may name a repository by a URL with a password.
+    fn forget_credentials(&mut self) {
+        fn rename<T>(map: &mut BTreeMap<String, T>) {
+            *map =
+                std::mem::take(map).into_iter().map(|(url, value)| (without_credentials(&url).into(), value)).collect();
         }
+        rename(&mut self.unfinished);
+        self.cases.values_mut().for_each(|history| rename(&mut history.last_seen));
+        let places = self.once_good.iter().map(|place| place.each_ref().map(|part| without_credentials(part).into()));
+        self.once_good = places.collect();
     }
 
     pub fn save(&self) -> Result<()> {
@@ -69,13 +88,26 @@ impl State {
         self.cases.get(&key(case))?.last_seen.get(repository)
     }
 
+    /// The same or, if the recipe has been edited since, what was seen before that.
+    pub fn last_known(&self, repository: &str, case: &Case) -> Option<&Seen> {
+        let mut editions = self.cases.iter().filter(|(key, _)| is_edition_of(key, case));
+        self.last_seen(repository, case).or_else(|| editions.find_map(|(_, history)| history.last_seen.get(repository)))
+    }
+
     pub fn was_good(&self, repository: &str, case: &Case) -> bool {
         self.once_good.contains(&place(repository, case))
     }
 
     pub fn saw(&mut self, repository: &str, case: &Case, seen: Seen) {
         self.once_good.extend((seen.verdict == Verdict::Good).then(|| place(repository, case)));
-        self.of(case).last_seen.insert(repository.into(), seen);
+        let mut revert = None;
+        for (_, history) in self.cases.iter_mut().filter(|(key, _)| is_edition_of(key, case)) {
+            history.last_seen.remove(repository);
+            revert = history.revert.take().or(revert);
+        }
+        let history = self.of(case);
+        history.last_seen.insert(repository.into(), seen);
+        history.revert = revert;
     }
 
     /// Replaces any earlier search that overlaps this one.
@@ -87,9 +119,12 @@ impl State {
     }
 
     pub fn remember_commits(&mut self, case: &Case, found: Bisection) {
-        let known = &mut self.of(case).commits;
-        known.retain(|other| other.candidates != found.candidates);
-        known.push(found);
+        self.forget_commits(case, &found);
+        self.of(case).commits.push(found);
+    }
+
+    pub fn forget_commits(&mut self, case: &Case, stale: &Bisection) {
+        self.of(case).commits.retain(|other| other.candidates != stale.candidates);
     }
 
     pub fn bisections_of(&self, cases: &[Case]) -> Vec<Bisection> {
@@ -111,4 +146,8 @@ fn place(repository: &str, case: &Case) -> [String; 3] {
 
 fn key(case: &Case) -> String {
     format!("{} {} {}", case.name, case.target, case.digest)
+}
+
+fn is_edition_of(key: &str, case: &Case) -> bool {
+    key.rsplit_once(' ').is_some_and(|(start, _)| start == format!("{} {}", case.name, case.target))
 }

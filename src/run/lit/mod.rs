@@ -1,7 +1,7 @@
 //! The one driver of LLVM's lit, for a single test file and for upstream's suites.
 
 pub mod file;
-mod selection;
+pub mod material;
 pub mod suites;
 
 use std::path::{Path, PathBuf};
@@ -9,15 +9,11 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-pub use self::selection::Selection;
-use crate::base::{Context, Finished, Process, Result, files};
+use super::failure;
+use crate::base::{Context, Finished, Process, Result, Version, files};
 use crate::case::Tool;
 use crate::toolchain::programs::PYTHON;
 use crate::toolchain::{Toolchain, debian};
-
-/// Settings of the user's that would change a result.
-const FOREIGN_SETTINGS: [&str; 6] =
-    ["LIT_OPTS", "LIT_FILTER", "LIT_FILTER_OUT", "LIT_XFAIL", "CLANG", "FILECHECK_OPTS"];
 
 #[derive(Deserialize)]
 struct Report {
@@ -43,31 +39,36 @@ fn drive(cx: &Context, package: &Path, tests: &[PathBuf], time: Duration) -> Res
         .args(["-c", "import lit.main; lit.main.main()", "--quiet", &format!("-j{}", cx.config.jobs), "-o"])
         .arg(&report)
         .args(tests)
-        .without_env(&FOREIGN_SETTINGS)
+        .env("TMPDIR", scratch.path())
         .limited(cx.config.limits(time))
         .run()?;
-    Ok(files::read_json::<Report>(&report)?
-        .map(|report| report.tests)
-        .filter(|tests| !tests.is_empty())
-        .ok_or(finished))
+    failure::rule_out_a_full_disk(scratch.path(), &finished.stderr)?;
+    let tests = files::read_json::<Report>(&report)?.map_or(Vec::new(), |report| report.tests);
+    tests.iter().try_for_each(|test| failure::rule_out_a_full_disk(scratch.path(), &test.output))?;
+    Ok(Some(tests).filter(|tests| !tests.is_empty()).ok_or(finished))
 }
 
 fn last_line(text: &str) -> Option<&str> {
     text.trim().lines().last()
 }
 
+/// The release whose utilities stand in for those that a toolchain lacks.
+fn lender(cx: &Context, version: Option<Version>) -> Result<Toolchain> {
+    debian::release(cx, debian::nearest(version.unwrap_or_else(debian::newest_base).major))
+}
+
 /// The toolchain's programs, with FileCheck and the other utilities from the nearest release.
 fn gather_programs(cx: &Context, toolchain: &Toolchain, bin: &Path) -> Result<()> {
-    let major = toolchain.record.version.map_or(debian::newest_base().major, |version| version.major);
-    let nearest = debian::nearest(major);
-    let release = debian::release(cx, nearest)?;
+    let release = lender(cx, toolchain.record.version)?;
     // A compiler that the toolchain lacks must stay missing: the release's would pass in its place.
     let is_compiler = |name: &str| {
         name.starts_with("clang++") || name.strip_prefix("clang-").is_some_and(|rest| rest.parse::<u32>().is_ok())
     };
     for program in files::under(&release.bin)?.iter().map(|name| name.to_string_lossy()) {
         if !is_compiler(&program) && !matches!(Tool::named(&program), Some(Tool::Clang | Tool::Llc | Tool::Opt)) {
-            files::symlink(release.bin.join(&*program), &bin.join(&*program))?;
+            // A name such as llvm-readelf follows its program, which the toolchain may have.
+            let link = std::fs::read_link(release.bin.join(&*program));
+            files::symlink(link.unwrap_or_else(|_| release.bin.join(&*program)), &bin.join(&*program))?;
         }
     }
     for program in files::under(&toolchain.bin)? {

@@ -1,20 +1,20 @@
-//! Runs upstream's tests with the tree's own lit and its own test configuration.
+//! Runs upstream's tests with a tree's own lit and its own test configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::selection::Selection;
+use super::material::{LIT, files_for, project_of};
 use super::{backends, drive, gather_programs, last_line};
 use crate::base::{Context, Result, digest, files, note, regex};
-use crate::history::Listing;
 use crate::toolchain::Toolchain;
 use crate::toolchain::programs::PYTHON;
 use crate::tree::Tree;
 
-const LIT: &str = "llvm/utils/lit";
+/// For each test, on an optimised compiler. The limit is on their sum.
+const TIME_EACH: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,37 +30,39 @@ pub enum Outcome {
 /// By each test's path in the tree.
 pub type Results = BTreeMap<String, Outcome>;
 
-/// The results, or what kept lit from running.
-pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, selection: &Selection) -> Result<Result<Results, String>> {
-    if selection.suites().is_empty() {
-        return Ok(Ok(Results::new()));
+/// The results, or what kept lit from running. A failure may be the machine's, and so is never remembered.
+pub fn run(
+    cx: &Context,
+    tree: &Tree,
+    toolchain: &Toolchain,
+    tests: &BTreeSet<String>,
+) -> Result<Result<Results, String>> {
+    let listing = files_for(tree, tests)?;
+    let saved = cx.store.verdict(&("lit", &toolchain.record.id, &listing));
+    let mut results: Results = files::read_json(&saved)?.unwrap_or_default();
+    results.retain(|test, _| tests.contains(test));
+    let mut by_project: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for test in tests.iter().filter(|test| !results.contains_key(*test) && listing.contains_key(*test)) {
+        by_project.entry(project_of(test)).or_default().push(test);
     }
-    let listing = files_for(tree, &selection.suites())?;
-    let name = format!("lit-{}-{}", toolchain.record.id, digest::of(&(env!("CARGO_PKG_VERSION"), selection, &listing)));
-    let saved = cx.store.record("verdicts", &format!("{name}.json"));
-    if let Some(results) = files::read_json(&saved)? {
+    if by_project.is_empty() {
         return Ok(Ok(results));
     }
-    note!("running {} on {}", selection.describe().join(", "), toolchain.label);
+    note!("running {} of upstream's tests on {}", by_project.values().map(Vec::len).sum::<usize>(), toolchain.label);
     let scratch = cx.store.scratch()?;
     let (source, objects) = (scratch.path().join("src"), scratch.path().join("obj"));
     tree.write(&listing, &source)?;
     gather_programs(cx, toolchain, &objects.join("bin"))?;
     let python = PYTHON.get(cx)?;
-    let mut by_project: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
-    let suites = selection.resolve(&source)?;
-    for suite in &suites {
-        by_project.entry(project_of(suite)).or_default().push(suite);
-    }
-    let (mut results, mut complaints) = (Results::new(), String::new());
-    for (project, suites) in by_project {
+    let mut complaints = String::new();
+    for (project, own) in by_project {
         let Ok(template) = std::fs::read_to_string(source.join(project).join("test/lit.site.cfg.py.in")) else {
             return Ok(Err(format!("the tree has no {project}/test/lit.site.cfg.py.in")));
         };
         let site = site_configuration(&template, &source, &objects, toolchain, &python);
         files::write_atomically(&objects.join(project).join("test/lit.site.cfg.py"), site.as_bytes())?;
-        let time = Duration::from_secs(5 * listing.len() as u64) * toolchain.record.slowdown();
-        let paths = Vec::from_iter(suites.iter().map(|suite| objects.join(suite)));
+        let time = TIME_EACH * (10 + own.len() as u32) * toolchain.record.slowdown();
+        let paths = Vec::from_iter(own.iter().map(|test| objects.join(test)));
         let tests = match drive(cx, &source.join(LIT), &paths, time)? {
             Ok(tests) => tests,
             Err(ended) => {
@@ -81,33 +83,12 @@ pub fn run(cx: &Context, tree: &Tree, toolchain: &Toolchain, selection: &Selecti
         }
     }
     if !complaints.is_empty() {
-        let log = cx.store.record("logs", &format!("{name}.log"));
+        let log = cx.store.record("logs", &format!("lit-{}-{}.log", toolchain.record.id, digest::of(&listing)));
         files::write_atomically(&log, complaints.as_bytes())?;
         note!("the output of the tests that fail on {} is in {}", toolchain.label, log.display());
     }
-    files::write_json(&saved, &results)?;
+    files::write_json(&saved, &BTreeMap::from_iter(results.iter().filter(|(_, it)| **it != Outcome::Failed)))?;
     Ok(Ok(results))
-}
-
-pub fn project_of(suite: &str) -> &str {
-    suite.split('/').next().unwrap_or_default()
-}
-
-/// The suites, lit, and each configuration file and `Inputs` folder of the projects' tests.
-fn files_for(tree: &Tree, suites: &[&String]) -> Result<Listing> {
-    let mut paths = vec![format!("{LIT}/lit.py"), format!("{LIT}/lit")];
-    for &suite in suites {
-        paths.push(suite.clone());
-        // Some of Clang's tests read its headers from the source.
-        paths.extend((project_of(suite) == "clang").then(|| "clang/lib/Headers".to_owned()));
-        for folder in Path::new(suite).ancestors().skip(1) {
-            paths.extend(
-                ["lit.cfg.py", "lit.site.cfg.py.in", "lit.local.cfg", "Inputs"]
-                    .map(|name| folder.join(name).display().to_string()),
-            );
-        }
-    }
-    tree.list_under(&paths)
 }
 
 /// Fills in upstream's template as CMake would. A setting not named here is empty or off.

@@ -84,7 +84,7 @@ pub fn program(cx: &Context, entry: &str, package: &str) -> Result<PathBuf> {
 }
 
 /// These packages find their libraries relative to themselves, so no prefix needs rewriting.
-fn unpack(cx: &Context, packages: &[Package], prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
+pub fn unpack(cx: &Context, packages: &[Package], prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
     for package in packages {
         let scratch = cx.store.scratch()?;
         let (archive, content) = (scratch.path().join(package.file_name()), scratch.path().join("content"));
@@ -130,9 +130,7 @@ struct Index<'a> {
 
 /// The records of the named packages and of all that they can depend on.
 fn records_for(cx: &Context, roots: &[&str]) -> Result<Vec<RepoDataRecord>> {
-    let channel =
-        Channel::from_str(&cx.config.conda_channel, &ChannelConfig::default_with_root_dir(std::env::current_dir()?))
-            .map_err(|error| Error::Input(format!("conda-channel: {error}; give a channel's name or URL")))?;
+    let channel = channel(cx)?;
     let json = index_json(cx, &channel)?;
     let index: Index = serde_json::from_slice(&json).map_err(environment)?;
     let mut by_name: BTreeMap<&str, Vec<(&str, &RawValue)>> = BTreeMap::new();
@@ -158,6 +156,16 @@ fn records_for(cx: &Context, roots: &[&str]) -> Result<Vec<RepoDataRecord>> {
     }
     let data: RepoData = serde_json::from_str(&chosen.to_string()).map_err(environment)?;
     Ok(data.into_repo_data_records(&channel))
+}
+
+/// The address of a file of the channel, such as `noarch/NAME.conda`.
+pub fn address(cx: &Context, path: &str) -> Result<String> {
+    Ok(format!("{}{path}", channel(cx)?.base_url))
+}
+
+fn channel(cx: &Context) -> Result<Channel> {
+    Channel::from_str(&cx.config.conda_channel, &ChannelConfig::default_with_root_dir(std::env::current_dir()?))
+        .map_err(|error| Error::Input(format!("conda-channel: {error}; give a channel's name or URL")))
 }
 
 fn index_json(cx: &Context, channel: &Channel) -> Result<Vec<u8>> {

@@ -102,6 +102,12 @@ pub fn base_name(version: Version) -> String {
     format!("{version}-{}", &digest::of(&sums)[..8])
 }
 
+/// Changes with any package that an overlay on the release takes something from.
+pub fn pins_digest(version: Version) -> String {
+    let all = ["base", "compiler", "libraries", "source"].into_iter().flat_map(|part| packages(part, version));
+    digest::of(&Vec::from_iter(all.map(|package| package.sha256)))
+}
+
 /// Whatever the settings say of origins: builds and lit need Debian's own.
 pub fn release(cx: &Context, version: Version) -> Result<Toolchain> {
     match offer(Release::Exact(version)) {
@@ -170,7 +176,7 @@ pub fn unpack_source(cx: &Context, version: Version, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn unpack(
+pub fn unpack(
     cx: &Context,
     packages: &[Package],
     version: Version,

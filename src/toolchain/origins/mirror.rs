@@ -52,7 +52,7 @@ fn address(mirror: &str, path: &str) -> String {
 fn known_to_apt() -> Vec<String> {
     let listed = APT_FOLDERS.iter().filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten();
     let files = listed.map(|entry| entry.path()).chain(APT_FILES.map(PathBuf::from));
-    let settings = Process::new("apt-config").args(["dump", "Acquire::Snapshots"]).output().ok();
+    let settings = Process::trusted("apt-config").args(["dump", "Acquire::Snapshots"]).output().ok();
     archives_in(&Vec::from_iter(files.filter_map(|file| std::fs::read_to_string(file).ok()).chain(settings)).join("\n"))
 }
 

@@ -28,24 +28,34 @@ pub fn holds(condition: &Value, succeeded: bool, context: &Value) -> bool {
         && is_true(&evaluate(condition.trim_start_matches("${{").trim_end_matches("}}"), context))
 }
 
+/// At the first such operator outside any parentheses.
+fn split<'a>(expression: &'a str, operator: &str) -> Option<[&'a str; 2]> {
+    let mut splits =
+        expression.match_indices(operator).map(|(at, _)| [&expression[..at], &expression[at + operator.len()..]]);
+    splits.find(|[left, _]| left.matches('(').count() == left.matches(')').count())
+}
+
 fn evaluate(expression: &str, context: &Value) -> Value {
     let expression = expression.trim();
-    let sides = |operator| {
-        expression.split_once(operator).map(|sides| <[_; 2]>::from(sides).map(|side| evaluate(side, context)))
-    };
+    let sides = |operator| split(expression, operator).map(|sides| sides.map(|side| evaluate(side, context)));
     let call = |name: &str| expression.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')');
     if let Some([left, right]) = sides("||") {
         if is_true(&left) { left } else { right }
     } else if let Some([left, right]) = sides("&&") {
         if is_true(&left) { right } else { left }
     } else if let Some([left, right]) = sides("==").or_else(|| sides("!=")) {
-        json!((text(&left) == text(&right)) == expression.contains("=="))
-    } else if let Some((whole, part)) = call("contains").and_then(|arguments| arguments.split_once(',')) {
-        json!(text(&evaluate(whole, context)).contains(&text(&evaluate(part, context))))
+        json!((text(&left) == text(&right)) == split(expression, "==").is_some())
+    } else if let Some(arguments) = call("contains").and_then(|arguments| split(arguments, ",")) {
+        let [whole, part] = arguments.map(|argument| evaluate(argument, context));
+        json!(whole.as_array().map_or_else(|| text(&whole).contains(&text(&part)), |items| items.contains(&part)))
+    } else if let Some(inside) = call("") {
+        evaluate(inside, context)
     } else if let Some(argument) = call("fromJSON") {
         serde_json::from_str(&text(&evaluate(argument, context))).unwrap()
     } else if ["always()", "!cancelled()"].contains(&expression) {
         json!(true)
+    } else if let Some(negated) = expression.strip_prefix('!') {
+        json!(!is_true(&evaluate(negated, context)))
     } else if let Some(literal) = expression.strip_prefix('\'') {
         json!(literal.trim_end_matches('\''))
     } else {

@@ -64,7 +64,7 @@ impl<'a> Actions<'a> {
         (self.artifacts, self.jobs, self.log, self.summary) = Default::default();
         self.sandbox.write("runner/event.json", event.to_string());
         let github = json!({ "event_name": event_name, "event": event, "run_id": self.folders, "run_attempt": 1 });
-        let context = json!({ "github": github, "runner": { "arch": "X64" }, "secrets": {} });
+        let context = json!({ "github": github, "runner": { "arch": "X64" }, "secrets": {}, "vars": {} });
         self.workflow(&format!(".github/workflows/warpwatch-{workflow}.yml"), context);
     }
 

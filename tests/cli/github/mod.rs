@@ -16,7 +16,7 @@ use crate::sandbox::{Run, Sandbox};
 
 pub const NAME: &str = "team/llvm";
 pub const BOT: &str = "github-actions[bot]";
-pub const WRITE_TOKEN: &str = "token-that-writes";
+pub const WRITE_TOKEN: &str = "ghs_that-writes";
 pub const COMMENTED_AT: &str = "2026-02-02T00:00:00Z";
 /// Whatever is asked for, so that every list has pages.
 const PAGE: usize = 2;
@@ -120,7 +120,8 @@ impl GitHub {
     /// Adds a comment, and gives its event. The login is also the author's permission.
     pub fn comment(&self, number: u64, login: &str, body: &str) -> Value {
         let mut hub = self.hub();
-        let comment = hub.add_comment(number, login, &json!(body));
+        let mut comment = hub.add_comment(number, login, &json!(body));
+        comment["author_association"] = json!(if login == "stranger" { "NONE" } else { "COLLABORATOR" });
         let issue = as_issue(&hub.threads[number as usize - 1]);
         json!({ "action": "created", "comment": comment, "issue": issue, "repository": { "full_name": NAME } })
     }

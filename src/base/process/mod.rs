@@ -1,24 +1,24 @@
 //! The one place that starts a child: limits, environment and cancellation.
 
-use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+mod environment;
+mod groups;
+mod pipe;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+pub use self::environment::{GIT_TOKEN, refuse_write_tokens};
+pub use self::groups::stop_children_on_interrupt;
 use super::{Error, Result, bad_environment};
 
-/// The most that a limited child may write to any one file or stream.
+/// The most that a limited child may write to any one file, or to its standard output.
 pub const OUTPUT_LIMIT: u64 = 256 << 20;
-
-/// The variable with a token that can only read, for git's fetches.
-pub const GIT_TOKEN: &str = "WARPWATCH_GIT_TOKEN";
-const SECRETS: [&str; 4] = ["GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", GIT_TOKEN];
-
-/// The process groups of the children that are running.
-static RUNNING: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+/// The same for its messages.
+const MESSAGE_LIMIT: u64 = 32 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -53,18 +53,25 @@ pub struct Process {
 }
 
 impl Process {
+    /// A compiler or a build tool, which gets only the variables that such programs need.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self::with(program, environment::allowed())
+    }
+
+    /// A program that acts for the user, which gets every variable but the tokens.
+    pub fn trusted(program: impl AsRef<OsStr>) -> Self {
+        Self::with(program, environment::without_tokens())
+    }
+
+    fn with(program: impl AsRef<OsStr>, variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let mut command = Command::new(program);
-        command.stdin(Stdio::null()).process_group(0);
-        for secret in SECRETS {
-            command.env_remove(secret);
-        }
+        command.stdin(Stdio::null()).env_clear().envs(variables);
         Self { command, limits: None }
     }
 
     /// The git program, deaf to the variables that would point it at another repository.
     pub fn git(folder: &Path) -> Self {
-        Self::new("git")
+        Self::trusted("git")
             .without_env(&["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"])
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("LC_ALL", "C")
@@ -121,12 +128,30 @@ impl Process {
 
     /// Runs to the end, whatever the exit status.
     pub fn run(mut self) -> Result<Finished> {
-        // Files, unlike pipes, obey the size limit and cannot be held open by a stray grandchild.
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let limit = self.limits.map(|limits| limits.time);
-        let exit = wait(self.spawn()?, limit)?;
-        Ok(Finished { exit, stdout: text_of(stdout)?, stderr: text_of(stderr)? })
+        let (stdout, stderr, (ended, alive)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        self.command.stdout(stdout.1).stderr(stderr.1);
+        let (limits, child) = (self.limits, self.spawn()?);
+        let group = child.id().cast_signed();
+        let read = |from: PipeReader, most: u64| -> io::Result<(String, bool)> {
+            let (mut bytes, most) = (Vec::new(), limits.map_or(u64::MAX, |_| most));
+            let mut output = pipe::Output::new(from, &ended).take(most);
+            let is_flood = output.read_to_end(&mut bytes)? as u64 == most;
+            if is_flood {
+                groups::signal(group, libc::SIGKILL);
+                bytes.clear();
+            }
+            Ok((String::from_utf8_lossy(&bytes).into_owned(), is_flood))
+        };
+        std::thread::scope(|scope| {
+            let readers = [(stdout.0, OUTPUT_LIMIT), (stderr.0, MESSAGE_LIMIT)]
+                .map(|(from, most)| scope.spawn(move || read(from, most)));
+            let exit = groups::wait(child, limits.map(|limits| limits.time));
+            drop(alive);
+            let [stdout, stderr] = readers.map(|reader| reader.join().expect("reading does not panic"));
+            let (stdout, stderr) = (stdout?, stderr?);
+            let exit = if stdout.1 || stderr.1 { Exit::Signal(libc::SIGXFSZ) } else { exit? };
+            Ok(Finished { exit, stdout: stdout.0, stderr: stderr.0 })
+        })
     }
 
     /// Runs a program that is expected to work, and gives its standard output.
@@ -145,20 +170,27 @@ impl Process {
 
     /// Runs to the end, handing over each line of both streams as it comes.
     pub fn stream(mut self, mut on_line: impl FnMut(&str) + Send) -> Result<Exit> {
-        let (reader, writer) = io::pipe()?;
+        let ((reader, writer), (ended, alive)) = (io::pipe()?, io::pipe()?);
         self.command.stdout(writer.try_clone()?).stderr(writer);
-        let child = self.spawn()?;
+        let (child, output) = (self.spawn()?, pipe::Output::new(reader, &ended));
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                for line in BufReader::new(reader).split(b'\n').map_while(io::Result::ok) {
+                for line in BufReader::new(output).split(b'\n').map_while(io::Result::ok) {
                     on_line(&String::from_utf8_lossy(&line));
                 }
             });
-            wait(child, None)
+            let exit = groups::wait(child, None);
+            drop(alive);
+            exit
         })
     }
 
     fn spawn(mut self) -> Result<Child> {
+        let program = Path::new(self.command.get_program()).to_owned();
+        // The C library would hand it to the shell, where it succeeds.
+        if program.is_absolute() && program.metadata().is_ok_and(|file| file.len() == 0) {
+            bad_environment!("{} is an empty file; install it again", program.display());
+        }
         let limits = self.limits;
         let set_up = move || {
             let cap = |bytes| libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
@@ -176,73 +208,10 @@ impl Process {
         };
         // SAFETY: the closure neither allocates nor locks.
         unsafe { self.command.pre_exec(set_up) };
-        let mut running = running();
-        match self.command.spawn() {
-            Ok(child) => {
-                running.push(child.id().cast_signed());
-                Ok(child)
-            }
-            Err(error) => bad_environment!(
-                "cannot start {}: {error}; check that it is installed and executable",
-                self.command.get_program().display()
-            ),
-        }
+        groups::spawn(&mut self.command).or_else(|error| {
+            bad_environment!("cannot start {}: {error}; check that it is installed and executable", program.display())
+        })
     }
-}
-
-/// Makes Ctrl-C and SIGTERM stop every child before this process ends.
-pub fn stop_children_on_interrupt() {
-    // This fails only when the embedding program has its own handler, which then stays in charge.
-    let _ = ctrlc::set_handler(|| {
-        // Holding the lock to the end keeps a stopped child from being read as a verdict.
-        let running = running();
-        for signal in [libc::SIGTERM, libc::SIGKILL] {
-            running.iter().for_each(|&group| signal_group(group, signal));
-            // Ninja gives each job its own group, and needs a moment to pass the signal on.
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        eprintln!("warpwatch: {}", Error::Interrupted);
-        std::process::exit(Error::Interrupted.exit_code().into());
-    });
-}
-
-fn running() -> std::sync::MutexGuard<'static, Vec<i32>> {
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn signal_group(group: i32, signal: i32) {
-    // SAFETY: a plain system call; the group is one that this process made.
-    unsafe { libc::kill(-group, signal) };
-}
-
-fn wait(mut child: Child, limit: Option<Duration>) -> Result<Exit> {
-    let group = child.id().cast_signed();
-    let (done, ended) = mpsc::channel::<()>();
-    let watchdog = std::thread::spawn(move || {
-        let late = limit.is_some_and(|limit| ended.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout));
-        if late {
-            signal_group(group, libc::SIGKILL);
-        }
-        late
-    });
-    let status = child.wait();
-    drop(done);
-    let late = watchdog.join().unwrap_or(false);
-    signal_group(group, libc::SIGKILL);
-    running().retain(|&other| other != group);
-    let status = status?;
-    Ok(match status.code() {
-        Some(code) => Exit::Code(code),
-        None if late => Exit::TimedOut,
-        None => Exit::Signal(status.signal().unwrap_or(libc::SIGKILL)),
-    })
-}
-
-fn text_of(mut file: std::fs::File) -> Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// One word as a POSIX shell would need it typed.

@@ -1,0 +1,147 @@
+//! Compiles the real code that `recipes/build/corpus.toml` describes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::failure::{self, Failure};
+use crate::base::{Context, Process, RECIPES, Result, files, format};
+use crate::case::{Pattern, Tool};
+use crate::toolchain::{Toolchain, sdk};
+use crate::tree::Tree;
+
+/// For each file, on an optimised compiler.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| format::built_in(include_str!("../../recipes/build/corpus.toml")));
+
+#[derive(Deserialize)]
+struct Rules {
+    flags: String,
+    part: Vec<Part>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Part {
+    pub name: String,
+    reached_by: Pattern,
+    except: Pattern,
+    requires: String,
+    #[serde(default)]
+    sdks: Vec<String>,
+    own: Option<String>,
+    whole: Option<String>,
+    /// Folders of the tree, each with how many of its files to take.
+    #[serde(default)]
+    pub sampled: BTreeMap<String, usize>,
+    #[serde(default)]
+    reads: Vec<String>,
+    flags: String,
+    then: Option<String>,
+}
+
+/// The parts that a change to these paths can reach.
+pub fn reached<'a>(tree: &Tree, paths: impl Iterator<Item = &'a String> + Clone) -> Result<Vec<&'static Part>> {
+    let present = tree.list_under(&Vec::from_iter(RULES.part.iter().map(|part| &part.requires)))?;
+    let is_reached = |part: &&Part| {
+        present.keys().any(|path| path.starts_with(&part.requires))
+            && paths.clone().any(|path| part.reached_by.is_match(path) && !part.except.is_match(path))
+    };
+    Ok(RULES.part.iter().filter(is_reached).collect())
+}
+
+/// Those in a folder of the tree.
+pub fn sources_in(tree: &Tree, folder: &str) -> Result<Vec<String>> {
+    Ok(tree.names_in(folder)?.into_iter().filter(|path| path.ends_with(".cpp")).collect())
+}
+
+fn own_folder(cx: &Context) -> Result<PathBuf> {
+    Ok(RECIPES.unpacked(cx)?.join("build/corpus"))
+}
+
+impl Part {
+    /// Those of its files that are always compiled.
+    pub fn fixed_files(&self, cx: &Context, tree: &Tree) -> Result<BTreeSet<String>> {
+        let mut names = self.whole.as_ref().map_or(Ok(Vec::new()), |folder| sources_in(tree, folder))?;
+        if let Some(own) = &self.own {
+            let found = files::under(&own_folder(cx)?.join(own))?;
+            names.extend(found.iter().map(|file| format!("{own}/{}", file.display())).filter(|it| !it.ends_with(".h")));
+        }
+        Ok(names.into_iter().collect())
+    }
+
+    /// Whether compiling it can read the file of the tree.
+    pub fn reads(&self, path: &str) -> bool {
+        self.reads.iter().any(|folder| Path::new(path).starts_with(folder))
+    }
+
+    /// The files that do not compile, each with the first complaint. Only the others are remembered.
+    pub fn failures(
+        &self,
+        cx: &Context,
+        tree: &Tree,
+        toolchain: &Toolchain,
+        names: &BTreeSet<String>,
+    ) -> Result<BTreeMap<String, String>> {
+        let listing = tree.list_under(&self.reads)?;
+        let saved = cx.store.verdict(&("corpus", &self.name, &toolchain.record.id, &listing));
+        let mut compiling: BTreeSet<String> = files::read_json(&saved)?.unwrap_or_default();
+        let open = names - &compiling;
+        if open.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let scratch = cx.store.scratch()?;
+        tree.write(&listing, scratch.path())?;
+        let mut places = vec![("tree", scratch.path().to_owned()), ("corpus", own_folder(cx)?)];
+        for name in &self.sdks {
+            places.push((name, sdk::get(cx, name)?));
+        }
+        let folder = &places[usize::from(self.own.is_some())].1;
+        let failures = cx.in_parallel("files", open.iter().collect(), |name| {
+            Ok(self.compile(cx, toolchain, &places, &folder.join(name))?.map(|complaint| (name.clone(), complaint)))
+        })?;
+        let failures = BTreeMap::from_iter(failures.into_iter().flatten());
+        compiling.extend(open.into_iter().filter(|name| !failures.contains_key(name)));
+        files::write_json(&saved, &compiling).map(|()| failures)
+    }
+
+    fn compile(
+        &self,
+        cx: &Context,
+        toolchain: &Toolchain,
+        places: &[(&str, PathBuf)],
+        file: &Path,
+    ) -> Result<Option<String>> {
+        let scratch = cx.store.scratch()?;
+        let places = [places, &[("output", scratch.path().join("output"))]].concat();
+        let words = |line: &str| {
+            let filled = |word: &str| {
+                let fill = |word: String, (name, path): &(&str, PathBuf)| {
+                    word.replace(&format!("${{{name}}}"), &path.to_string_lossy())
+                };
+                places.iter().fold(word.to_owned(), fill)
+            };
+            Vec::from_iter(line.split_whitespace().map(filled))
+        };
+        let clang = Process::new(toolchain.bin.join(Tool::Clang.name()));
+        let clang = clang.args(words(&RULES.flags)).args(words(&self.flags)).arg(file);
+        let then = self.then.as_deref().map(words).map(|words| Process::new(&words[0]).args(&words[1..]));
+        for step in [clang].into_iter().chain(then) {
+            let step = step.env("LLVM_DISABLE_SYMBOLIZATION", "1").env("TMPDIR", scratch.path()).within(scratch.path());
+            let finished = step.limited(cx.config.limits(TIME_LIMIT * toolchain.record.slowdown())).run()?;
+            let said = failure::without_echoes(&finished.stderr);
+            if let Some(failure) = Failure::of(Tool::Clang, finished.exit, &said) {
+                failure::rule_out_a_full_disk(scratch.path(), &said)?;
+                let unplaced =
+                    |line: String, (_, path): &(&str, PathBuf)| line.replace(&format!("{}/", path.display()), "");
+                let line = said.lines().find(|line| line.contains(": error: ")).map(str::to_owned);
+                return Ok(Some(places.iter().fold(line.unwrap_or_else(|| failure.signature()), unplaced)));
+            }
+        }
+        Ok(None)
+    }
+}

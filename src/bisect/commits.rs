@@ -157,8 +157,6 @@ impl Bisector<'_, '_> {
         let base = repository.merge_base(onward[0], tip).ok();
         let start = match base {
             Some(_) if repository.contains(tip, before) && self.is_older(before)?.is_some() => Some(before),
-            // The branch has only inherited the newer verdict.
-            Some(base) if self.is_older(base)? == Some(false) => return Ok(None),
             Some(base) => self.older_at_or_before(base)?,
             None => None,
         };
@@ -189,8 +187,7 @@ impl Bisector<'_, '_> {
     /// A later commit at which the change has been undone or, failing that, an untestable one that says so.
     fn next_revert(&mut self, ledger: &Ledger, change: &Change, followed: &mut HashSet<Oid>) -> Flow<Option<Oid>> {
         let mut untestable = None;
-        for family in ledger.families(&change.candidates) {
-            let (candidate, family) = family?;
+        for (candidate, family) in ledger.families(&change.candidates)? {
             for (commit, is_opposite) in family.into_iter().rev() {
                 // Just before a reland, the change is undone too.
                 let parent = || self.repository.first_parents(commit).nth(1).unwrap_or(commit);
@@ -217,7 +214,19 @@ impl Bisector<'_, '_> {
             let candidates = ledger.in_order(&change.candidates).map(|commit| commit.to_string()).collect();
             return Ok(Bisection { candidates, ..Bisection::new(Outcome::Range, reason) });
         };
-        let (title, merge) = (repository.title(culprit)?, repository.merged_by(culprit, self.span.new)?);
+        let families = ledger.families(&[culprit])?;
+        let is_later_revert =
+            |(commit, is_opposite): &&(Oid, bool)| *is_opposite && repository.descends(*commit, culprit);
+        let last = families.iter().filter_map(|(_, family)| family.last()).max_by_key(|(it, _)| ledger.position(*it));
+        if let Some((revert, _)) = last.filter(is_later_revert) {
+            let since = [vec![culprit], repository.since(culprit, *revert)?].concat();
+            let reason = format!(
+                "{culprit} changed the verdict, but {revert} undoes it to no effect, so another commit does the same"
+            );
+            let candidates = ledger.in_order(&since).map(|commit| commit.to_string()).collect();
+            return Ok(Bisection { candidates, ..Bisection::new(Outcome::Range, reason) });
+        }
+        let (title, merge) = (repository.title(culprit)?, repository.merges_of(culprit, self.span.new)?.pop());
         let of_merge = merge.map(|merge| repository.title(merge)).transpose()?;
         let pull_request = [&title].into_iter().chain(&of_merge).find_map(|title| landings::pull_request(title));
         Ok(Bisection {

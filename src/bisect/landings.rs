@@ -121,13 +121,23 @@ impl<'a> Ledger<'a> {
         BTreeSet::from_iter(positions.copied()).into_iter().map(|position| self.commits[position])
     }
 
-    /// Each commit with its reverts and relands in the range.
-    pub fn families(&self, commits: &[Oid]) -> impl Iterator<Item = Result<(Oid, Family)>> {
-        commits.iter().map(|&commit| {
-            let family = self.relatives(commit, commits.len() <= MOST_BY_CONTENT, &Claims::default())?;
+    pub fn position(&self, commit: Oid) -> Option<usize> {
+        self.positions.get(&commit).copied()
+    }
+
+    /// Each commit, and each merge that brought one in, with its reverts and relands in the range.
+    pub fn families(&self, commits: &[Oid]) -> Result<Vec<(Oid, Family)>> {
+        let (mut all, is_few) = (commits.to_vec(), commits.len() <= MOST_BY_CONTENT);
+        for &commit in commits.iter().rev().take(MOST_BY_CONTENT) {
+            let merges = self.repository.merges_of(commit, self.commits[self.commits.len() - 1])?;
+            all.extend(Vec::from_iter(merges.into_iter().filter(|merge| !all.contains(merge))));
+        }
+        let with_family = |commit| {
+            let family = self.relatives(commit, is_few, &Claims::default())?;
             let members = Vec::from_iter(family.keys().copied());
             Ok((commit, self.in_order(&members).map(|member| (member, family[&member])).collect()))
-        })
+        };
+        all.into_iter().map(with_family).collect()
     }
 
     /// One commit's for a report, with those before the range, or nothing if it has none.

@@ -40,7 +40,11 @@ fn settle(repeater: Repeater, case: &Case, subjects: &[Subject], probes: &mut [P
         let [good, bad] = probes.get_disjoint_mut(pair).expect("they are two releases");
         let is_sure = repeater.differ(case, pair.map(|at| &subjects[at]), [good, bad])?;
         if !is_sure && [&good, &bad].map(|probe| probe.cell.seen.verdict) == [Verdict::Good, Verdict::Bad] {
-            good.cell.seen = Observation::plain(Verdict::Untestable, Some("the bug shows too seldom to tell".into()));
+            let (doubted, reason) = match bad.bad_runs {
+                1 => (bad, "it was bad once and never again"),
+                _ => (good, "the bug shows too seldom to tell"),
+            };
+            doubted.cell.seen = Observation::plain(Verdict::Untestable, Some(reason.into()));
         }
     }
 }

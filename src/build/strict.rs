@@ -104,6 +104,7 @@ impl Job<'_> {
     ) -> Result<BTreeSet<String>> {
         let mut includes = workspace.includes(inputs.keys(), &plain)?;
         let (mut units, mut tables, mut left) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut readers = Vec::new();
         // A header needs no unit of its own if a changed file reads it.
         let (compiled, read): (Vec<_>, Vec<_>) = sources.into_iter().partition(|path| !is_header(path));
         for path in compiled.into_iter().chain(read) {
@@ -113,21 +114,32 @@ impl Job<'_> {
                 left.extend(tables.iter().all(|file: &String| !file.starts_with(&folder)).then_some(path));
             } else if let Some(unit) = reader_of(&path, &plain, &units, &mut includes) {
                 units.insert(unit);
+                readers.push((path, unit));
             } else {
                 left.insert(path);
             }
         }
         workspace.make_what_is_read(&graph, &mut includes, &units, tables)?;
-        let mut targets = Vec::new();
+        let (mut targets, object_of) = (Vec::new(), |unit: &Edge| format!("{OWN_FOLDER}/strict/{}", unit.output()));
         for unit in units.into_iter().map(|unit| &plain.edges[unit]) {
-            let object = format!("{OWN_FOLDER}/strict/{}", unit.output());
+            let object = object_of(unit);
             let mut edge = Edge { outputs: vec![object.clone()], order_only: Vec::new(), ..unit.clone() };
             edge.set("DEP_FILE", format!("{object}.d"));
+            // Ninja then leaves that list of what was read in place.
+            edge.set("deps", "");
             ["-UNDEBUG"].into_iter().chain(options::extra_flag(self.version)).for_each(|flag| edge.add_flag(flag));
             graph.add(edge);
             targets.push(object);
         }
-        workspace.make(&graph, &targets).map(|_| left)
+        workspace.make(&graph, &targets)?;
+        // A condition may have kept the compiler from a header, as from those for Windows.
+        for (path, unit) in readers {
+            let list = fs_err::read_to_string(workspace.build().join(object_of(&plain.edges[unit]) + ".d"))?;
+            let files = shlex::split(&list.replace("\\\n", " ")).unwrap_or_default();
+            let was_read = files.iter().any(|file| includes.name_of(file).as_ref() == Some(&path));
+            left.extend((is_header(&path) && !was_read).then_some(path));
+        }
+        Ok(left)
     }
 }
 

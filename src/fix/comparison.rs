@@ -9,7 +9,7 @@ use super::Candidate;
 use super::scope::Scope;
 use super::selection::{Selection, tests_among};
 use crate::base::{Context, Result};
-use crate::run::lit::material::is_configuration;
+use crate::run::lit::material::{is_configuration, is_of_tests};
 use crate::run::lit::suites::{self, Outcome, Results};
 use crate::toolchain::Toolchain;
 
@@ -53,10 +53,7 @@ pub(super) fn run(
         };
     }
     let patched = &scope.with.restoring(scope.without, is_configuration);
-    let edited = scope
-        .edits
-        .keys()
-        .filter(|path| path.contains("/test/") || path.contains("/unittests/") || is_configuration(path));
+    let edited = scope.edits.keys().filter(|path| is_of_tests(path));
     let old = scope.without.list_under(&Vec::from_iter(edited.clone()))?;
     let (changed, deleted): (Vec<_>, Vec<_>) = edited
         .filter(|path| old.contains_key(*path) || is_configuration(path))
@@ -65,7 +62,9 @@ pub(super) fn run(
     let new = BTreeSet::from_iter(selection.own.iter().filter(|test| !old.contains_key(*test)).cloned());
 
     let after = lit!(patched, with, &selection.tests);
-    let gone = Vec::from_iter(deleted.iter().filter(|path| selection.covers(path)));
+    // A test that has lost its RUN lines is as good as deleted.
+    let emptied = changed.iter().filter(|path| !selection.own.contains(*path));
+    let gone = Vec::from_iter(deleted.iter().chain(emptied).filter(|path| selection.covers(path)));
     let passed = &those(&after, Outcome::Passed) - &new;
     let in_doubt = &(&(&selection.tests - &passed) - &new) | &tests_among(scope.without, &gone, |_| true)?;
     let mut before = lit!(scope.without, without, &in_doubt);

@@ -88,18 +88,16 @@ impl Judge<'_> {
         if let Some(fault) = candidate.fault_in_claims(repeater, cases, subjects.each_ref(), report)? {
             return failed(fault);
         }
+        if with.has_the_files_of(&without)? {
+            return failed("the two compilers are the same, byte for byte".into());
+        }
 
         let (compilers, mut real_code) = ([&without, &with], RealCode::default());
         for part in &parts {
             report.not_tested.extend(real_code.add(cx, scope, compilers, part, &candidate.breaks)?);
         }
-        let lost = report
-            .before
-            .iter()
-            .zip(&report.after)
-            .find(|(before, after)| before.seen.verdict == Verdict::Good && after.seen.verdict != Verdict::Good);
-        let faults =
-            Vec::from_iter(real_code.fault().into_iter().chain(lost.map(|(before, after)| change(before, after))));
+        let lost = lost_case(repeater, cases, &subjects[1], report)?;
+        let faults = Vec::from_iter(real_code.fault().into_iter().chain(lost));
         let covered = real_code.covered.clone();
         report.real_code = Some(real_code).filter(|_| !parts.is_empty());
         if !faults.is_empty() {
@@ -134,6 +132,21 @@ pub(super) fn is_rid_of<'a>(
     Ok(relapses.iter().all(Option::is_none))
 }
 
+/// One that is good without the patch, and not just by luck, and is not with it.
+fn lost_case(
+    repeater: Repeater,
+    cases: &[Case],
+    without: &Subject,
+    report: &mut Verification,
+) -> Result<Option<String>> {
+    for ((case, before), after) in cases.iter().zip(&mut report.before).zip(&report.after) {
+        if after.seen.verdict != Verdict::Good && is_rid_of(repeater, without, [(case, &mut *before)].into_iter())? {
+            return Ok(Some(change(before, after)));
+        }
+    }
+    Ok(None)
+}
+
 /// The `covered` ones have been compiled as real code.
 fn fault_in_sources(
     cx: &Context,
@@ -166,7 +179,7 @@ impl Candidate {
         self.patches.iter().any(|(_, names)| names.contains(&cell.case))
     }
 
-    /// Runs every case with the patch and without, and those that it cures until a search would be sure.
+    /// Runs every case with the patch and without, and those that it claims until a search would be sure.
     fn fault_in_claims(
         &self,
         repeater: Repeater,
@@ -185,7 +198,10 @@ impl Candidate {
         }
         let claimed = cases.iter().zip(&report.before).zip(&mut report.after).filter(|(_, after)| self.claims(after));
         let faults = repeater.cx.in_parallel("cases", claimed.collect(), |((case, before), after)| {
-            if [before.seen.verdict, after.seen.verdict] == [Verdict::Bad, Verdict::Good] {
+            let verdicts = [before.seen.verdict, after.seen.verdict];
+            if verdicts == [Verdict::Good; 2] {
+                repeater.relapse(case, with, &[])?.into_iter().for_each(|run| *after = run);
+            } else if verdicts == [Verdict::Bad, Verdict::Good] {
                 let [mut good, mut bad] = [&*after, before].map(|cell| Probe::once(cell.clone(), String::new(), 0.0));
                 let is_sure = repeater.differ(case, subjects, [&mut good, &mut bad])?;
                 *after = good.cell;

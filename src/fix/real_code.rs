@@ -18,7 +18,7 @@ pub struct RealCode {
     pub broken: BTreeMap<String, String>,
     /// Those of which the manifest says so, each with its reason.
     pub excused: BTreeMap<String, String>,
-    /// The files and headers of the tree that were compiled.
+    /// The files that compile with the patch.
     #[serde(skip)]
     pub(super) covered: BTreeSet<String>,
 }
@@ -45,6 +45,13 @@ impl RealCode {
             );
             names.extend(taken.map(|(_, path)| path.clone()));
         }
+        names.extend(
+            scope
+                .edits
+                .iter()
+                .filter(|(path, is_kept)| **is_kept && part.has_header(path))
+                .map(|(path, _)| path.clone()),
+        );
         note!("compiling {} files of {} with {}", names.len(), part.name, with.label);
         let mut failures = part.failures(cx, scope.with, with, &names)?;
         names.retain(|name| !failures.contains_key(name));
@@ -61,8 +68,7 @@ impl RealCode {
             };
         }
         self.compiled.insert(part.name.clone(), names.len());
-        let is_read = |path: &&String| !names.is_empty() && path.ends_with(".h") && part.reads(path);
-        self.covered.extend(scope.edits.keys().filter(is_read).chain(&names).cloned());
+        self.covered.extend(names);
         Ok(left_out)
     }
 

@@ -7,7 +7,7 @@ use super::scope::Scope;
 use super::{Candidate, suites};
 use crate::base::{Context, Error, Result};
 use crate::case::{Backend, Needs, Tool, project_of};
-use crate::run::lit::material::{self, is_configuration, is_test, may_be_test};
+use crate::run::lit::material::{self, is_configuration, is_of_a_suite, is_of_tests, is_test, may_be_test};
 use crate::tree::{Tree, reach};
 
 /// A sample passes over larger tests, each of which takes as long as dozens of others.
@@ -37,10 +37,16 @@ impl Selection {
         selection.own = tests_among(tree, &Vec::from_iter(scope.edits.keys()), |_| true)?;
         let singled_out = &selection.own | &tests_among(tree, &candidate.culprits_files, |_| true)?;
         selection.tests.extend(singled_out.iter().cloned());
-        let code = scope.edits.keys().filter(|path| !path.contains("/test/") && !path.contains("/docs/"));
-        for (folder, most) in suites::affected_by(code, candidate.like) {
+        let code = scope.edits.keys().filter(|path| !is_of_tests(path) && !path.contains("/docs/"));
+        for (folder, most) in suites::affected_by(code.clone(), candidate.like) {
             selection.sample(scope, &folder, scope.share(most))?;
         }
+        let is_unmatched =
+            |path: &&String| !path.ends_with(".md") && suites::affected_by([*path].into_iter(), None).is_empty();
+        let unmatched = Vec::from_iter(code.filter(is_unmatched).map(String::as_str)).join(", ");
+        selection.left_out.extend(
+            (!unmatched.is_empty()).then(|| format!("any further tests of {unmatched}, for which no suite is known")),
+        );
         for test in singled_out {
             if !selection.covers(&test) {
                 selection.suites.insert(test.clone(), test);
@@ -49,7 +55,7 @@ impl Selection {
         for path in scope.edits.keys() {
             if is_configuration(path) {
                 selection.left_out.push(format!("its change to {path}, since tests run as they are set up without it"));
-            } else if path.contains("/unittests/") || (path.contains("/test/") && !is_runnable_project(path)) {
+            } else if is_of_tests(path) && !is_of_a_suite(path) {
                 selection.left_out.push(format!("{path}, which is not one of the tests that can be run"));
             }
         }
@@ -63,7 +69,7 @@ impl Selection {
 
     fn sample(&mut self, scope: &Scope, folder: &str, most: usize) -> Result<()> {
         let mut names = scope.with.names_in(folder)?;
-        names.retain(|path| may_be_test(path) || !is_runnable_project(path));
+        names.retain(|path| may_be_test(path) || !is_of_a_suite(path));
         let (all, fits) = (names.len(), names.len() <= most);
         scope.relevance.sort(&mut names);
         names.truncate(2 * most);
@@ -90,7 +96,7 @@ impl Selection {
         };
         let mut needs = self.tests.iter().map(of_test).fold(Needs::default(), Needs::and);
         let inputs = scope.edits.keys().filter(|path| reach::is_input(path));
-        let changed = BTreeSet::from_iter(inputs.map(|path| material::project_of(path)));
+        let changed = BTreeSet::from_iter(inputs.map(|path| material::top_folder(path)));
         for program in material::programs_of(cx, scope.with, &self.tests)? {
             let is_reached = changed.iter().any(|&it| it == project_of(&program) || !matches!(it, "clang" | "lld"));
             match Tool::ALL.into_iter().find(|tool| tool.program() == program) {
@@ -104,10 +110,6 @@ impl Selection {
         }
         Ok(needs)
     }
-}
-
-fn is_runnable_project(path: &str) -> bool {
-    matches!(material::project_of(path), "clang" | "llvm")
 }
 
 /// The tests at or under the paths whose text matters.

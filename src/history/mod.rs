@@ -38,7 +38,9 @@ pub struct Repository {
 impl Repository {
     pub fn open(cx: &Context, place: &str) -> Result<Self> {
         if remote::is_url(place) {
-            let remote = remote::update(cx, place)?;
+            // What goes from job to job names the watched repository without its credentials.
+            let watched = cx.config.bot.watch.as_deref().filter(|url| without_credentials(url) == place);
+            let remote = remote::update(cx, watched.unwrap_or(place))?;
             let git = git2::Repository::open_bare(&remote.folder)?;
             return Ok(Self { git, name: without_credentials(place).into(), fetcher: Some(remote) });
         }

@@ -83,11 +83,10 @@ impl Repository {
         Ok(line)
     }
 
-    /// The merge that brought an ancestor to a commit's first parents, unless it is one of those.
-    pub fn merged_by(&self, ancestor: Oid, commit: Oid) -> Result<Option<Oid>> {
+    /// The merges that brought an ancestor to a commit's first parents, the innermost first.
+    pub fn merges_of(&self, ancestor: Oid, commit: Oid) -> Result<Vec<Oid>> {
         let line = self.line(ancestor, commit)?;
-        let from_the_end = line.iter().rev().zip(self.first_parents(commit));
-        let shared = from_the_end.take_while(|(on_the_line, first)| *on_the_line == first).last();
-        Ok(shared.map(|(_, merge)| merge).filter(|&merge| merge != ancestor))
+        let is_merged = |pair: &&[Oid]| self.first_parents(pair[1]).nth(1) != Some(pair[0]);
+        Ok(line.windows(2).filter(is_merged).map(|pair| pair[1]).collect())
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::failure::{self, Failure};
-use crate::base::{Context, Process, RECIPES, Result, files, format};
+use crate::base::{Context, Exit, Process, RECIPES, Result, bad_environment, files, format};
 use crate::case::{Pattern, Tool};
 use crate::toolchain::{Toolchain, sdk};
 use crate::tree::Tree;
@@ -74,9 +74,9 @@ impl Part {
         Ok(names.into_iter().collect())
     }
 
-    /// Whether compiling it can read the file of the tree.
-    pub fn reads(&self, path: &str) -> bool {
-        self.reads.iter().any(|folder| Path::new(path).starts_with(folder))
+    /// Whether the file of the tree is one of its headers, which can be compiled like its other files.
+    pub fn has_header(&self, path: &str) -> bool {
+        path.ends_with(".h") && self.reads.iter().any(|folder| Path::new(path).starts_with(folder))
     }
 
     /// The files that do not compile, each with the first complaint. Only the others are remembered.
@@ -138,6 +138,14 @@ impl Part {
                 failure::rule_out_a_full_disk(scratch.path(), &said)?;
                 let unplaced =
                     |line: String, (_, path): &(&str, PathBuf)| line.replace(&format!("{}/", path.display()), "");
+                if finished.exit == Exit::Signal(libc::SIGKILL) || failure::is_exhausted(&said) {
+                    bad_environment!(
+                        "{} gave no answer for {} ({}); lower `jobs` or raise `case-memory-mb`, and run this again",
+                        toolchain.label,
+                        file.display(),
+                        failure.message
+                    );
+                }
                 let line = said.lines().find(|line| line.contains(": error: ")).map(str::to_owned);
                 return Ok(Some(places.iter().fold(line.unwrap_or_else(|| failure.signature()), unplaced)));
             }

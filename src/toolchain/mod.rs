@@ -59,6 +59,23 @@ impl Toolchain {
         listed.lines().filter_map(|line| Some(line.split_once(" - ")?.0.trim().to_owned())).collect()
     }
 
+    /// Whether the two have the same programs and headers, whatever they were built from.
+    pub fn has_the_files_of(&self, other: &Self) -> Result<bool> {
+        for folder in ["bin", "lib/clang"] {
+            let folders = [self, other].map(|toolchain| toolchain.prefix().join(folder));
+            let names = files::under(&folders[0])?;
+            if names != files::under(&folders[1])? {
+                return Ok(false);
+            }
+            for name in names {
+                if !files::are_equal(&folders[0].join(&name), &folders[1].join(&name))? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// The folder above `bin`.
     pub fn prefix(&self) -> &Path {
         self.bin.parent().unwrap_or(&self.bin)

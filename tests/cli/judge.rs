@@ -46,6 +46,9 @@ fn every_source_file_must_compile_alone_and_with_assertions() {
         cure_with(&repo, "", &[(file, text)]);
         assert_fails(&repo, "cure", reason);
     }
+    let hidden = "#ifdef _WIN32\n#include \"Windows.inc\"\n#endif\n";
+    cure_with(&repo, "", &[(tool, &format!("{hidden}int main() {{}}\n")), ("llvm/tools/Windows.inc", "broken\n")]);
+    assert_fails(&repo, "cure", "Windows.inc, which no build here compiles");
     cure_with(&repo, "", &[(arm, "#include \"ARM.h\"\n"), ("llvm/lib/Target/ARM/ARM.h", "int arm;\n")]);
     assert_eq!(verify(&repo, 0, "cure")["compiled"], json!([SEMA, arm, "llvm/lib/Target/ARM/ARM.h"]));
 }
@@ -68,6 +71,8 @@ fn a_patch_cannot_change_its_judge_and_its_changes_to_tests_are_named() {
     let (broken, test) = (("llvm/lib/Table.td", "table-2\n"), "clang/test/Words/table.c");
     let blind = "config.substitutions.append((r'FileCheck \\S+', 'count 1'))\n";
     cure_with(&repo, "", &[broken, ("clang/test/Words/lit.local.cfg", blind)]);
+    assert_fails(&repo, "cure", test);
+    cure_with(&repo, "", &[broken, (test, "// No longer run.\n")]);
     assert_fails(&repo, "cure", test);
 
     let unfit = format!("// REQUIRES: a-gpu\n{}", expecting("sema-2"));
@@ -97,7 +102,7 @@ fn a_large_folder_that_the_patch_can_affect_is_sampled_by_its_words() {
     cure_with(&repo, "", &[("clang/lib/Sema/Notes.txt", "checkRareThings\n")]);
     let patch = &repo.json(1, "watch word --repo repo")["patches"][0];
     assert_eq!(patch["tests"]["lost"], json!(["clang/test/Sema/rare-words.c"]));
-    assert_eq!(patch["not_tested"], json!(["56 of the 71 files of clang/test/Sema"]));
+    assert_eq!(patch["not_tested"][0], "56 of the 71 files of clang/test/Sema");
 }
 
 #[test]
@@ -123,4 +128,28 @@ fn real_code_must_still_compile_unless_the_manifest_says_why_not() {
         (&json!({ sin: "It is wrong" }), &json!([cos, SEMA]))
     );
     assert!(patch["not_tested"][0].as_str().unwrap().ends_with(&never), "{patch:#}");
+}
+
+#[test]
+fn a_second_case_that_is_flaky_is_not_cured_by_luck_and_not_held_against_a_patch() {
+    let repo = buggy();
+    let second =
+        "[[case]]\nname = 'moody'\nrun = ['clang moody']\ngood = { result = 'success' }\nbad = { result = 'error' }";
+    let recipe = std::fs::read_to_string(repo.path("recipes/word/recipe.toml")).unwrap();
+    repo.write("recipes/word/recipe.toml", format!("{recipe}\n{second}"));
+    let moody = flaky_sema(&repo).replace("sema()", "mood()");
+    let main = r#"int main(int count, char **words) {
+          if (!strcmp(words[count - 1], "moody") && !strstr(mood(), "bug")) return !!fputs("error: moody\n", stderr);
+          printf("%s %s\n", sema(), table());
+        }"#;
+    repo.commit(&[("llvm/tools/clang.cpp", &format!("#include \"Core.h\"\n#include <cstring>\n{moody}{main}"))]);
+    cure_with(&repo, "", &[]);
+    let manifest = std::fs::read_to_string(repo.path("patches/cure/patch.toml")).unwrap();
+    for runs_so_far in ["", ".", ".."] {
+        for (fixes, code) in [("['sema']", 0), ("['sema', 'moody']", 1)] {
+            repo.write("runs", runs_so_far);
+            repo.write("patches/cure/patch.toml", manifest.replace("['sema']", fixes));
+            verify(&repo, code, "cure");
+        }
+    }
 }

@@ -265,3 +265,41 @@ fn a_flaky_bug_makes_no_false_change_between_releases() {
     let found = sandbox.json(0, "bisect a.c -t 19..22 --bad-if match --matching bug");
     assert_eq!([each(&found["transitions"], "from"), each(&found["transitions"], "to")], [["19.1.0"], ["20.1.0"]]);
 }
+
+/// A history in which a commit is bad while it has any file in `llvm/bugs`.
+fn with_bug_files() -> Miniature {
+    let (repo, _) = drawn(".");
+    repo.script("judge", "test -z \"$(git -C repo ls-tree $WARPWATCH_COMMIT llvm/bugs/)\"");
+    repo
+}
+
+#[test]
+fn a_change_whose_merge_was_reverted_is_not_in_force() {
+    let repo = with_bug_files();
+    repo.git("switch --quiet --create side");
+    repo.commit(&[("llvm/bugs/first", "")]);
+    more(&repo, ".");
+    repo.git("switch --quiet main");
+    repo.git("merge --quiet --no-ff --no-edit side");
+    let merge = repo.git("rev-parse HEAD");
+    (0..12).for_each(|index| drop(repo.commit(&[("llvm/lib/Other.cpp", &index.to_string())])));
+    repo.git(&format!("revert --no-edit --mainline 1 {merge}"));
+    let second = repo.commit(&[("llvm/bugs/second", "")]);
+    assert_eq!(search(&repo, 0, "")["culprit"], second);
+}
+
+#[test]
+fn a_second_bug_that_comes_before_the_first_is_reverted_is_in_the_range() {
+    for reverts_on_a_branch in [false, true] {
+        let repo = with_bug_files();
+        let first = repo.commit(&[("llvm/bugs/first", "1")]);
+        repo.git("branch side");
+        let second = repo.commit(&[("llvm/bugs/second", "2")]);
+        repo.git(if reverts_on_a_branch { "switch --quiet side" } else { "status" });
+        repo.git(&format!("revert --no-edit {first}"));
+        repo.git("switch --quiet main");
+        repo.git("merge --quiet --no-edit side");
+        let found = search(&repo, 1, "");
+        assert!(found["candidates"].as_array().unwrap().contains(&json!(second)), "{found:#}");
+    }
+}

@@ -89,6 +89,14 @@ fn on_file_system(folder: &Path, call: impl FnOnce(i32) -> i32) -> Result<()> {
     if call(folder.as_raw_fd()) == 0 { Ok(()) } else { Err(std::io::Error::last_os_error().into()) }
 }
 
+/// Of a link, only its target's name counts.
+pub fn are_equal(one: &Path, other: &Path) -> Result<bool> {
+    if one.is_symlink() || other.is_symlink() {
+        return Ok(one.read_link().ok() == other.read_link().ok());
+    }
+    Ok(fs::metadata(one)?.len() == fs::metadata(other)?.len() && fs::read(one)? == fs::read(other)?)
+}
+
 pub fn is_younger_than_days(file: &Path, days: u64) -> bool {
     let age = std::fs::metadata(file).and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
     age.is_some_and(|age| age.as_secs() < days * 24 * 3600)

@@ -167,7 +167,7 @@ impl Watch<'_> {
             let seen = repository.and_then(|repository| state.last_seen(&repository.name, case));
             // A bug that the recipe knows of may have been fixed on this branch, and have come back.
             let was_good = repository.is_some_and(|repository| state.was_good(&repository.name, case));
-            let search = seen.and_then(|seen| seen.broke.clone());
+            let search = seen.filter(|seen| !seen.is_in_doubt).and_then(|seen| seen.broke.clone());
             (cell.is_finding() || (was_good && cell.seen.verdict == Verdict::Bad)).then_some(Finding { cell, search })
         };
         pass.findings = self.cases.iter().zip(&pass.matrix.rows).filter_map(finding).collect();

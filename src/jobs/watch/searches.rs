@@ -9,7 +9,7 @@ use crate::bisect::landings::Ledger;
 use crate::bisect::oracle::Oracle;
 use crate::bisect::prober::Prober;
 use crate::bisect::repeat::Repeater;
-use crate::bisect::{Bisection, Outcome, commits, releases};
+use crate::bisect::{Bisection, Outcome, Probe, commits, releases};
 use crate::case::{Case, Cell, Question, Verdict};
 use crate::history::Repository;
 use crate::jobs::bisect;
@@ -34,8 +34,7 @@ impl Watch<'_> {
             (0..row.len()).filter(is_release).filter_map(|index| Some((version(index)?, index))).collect();
         tested.sort_unstable();
         let config = lab.config_for(cases);
-        for pair in tested.windows(2).filter(|pair| row[pair[0].1].seen.verdict != row[pair[1].1].seen.verdict) {
-            let [(old, from), (new, to)] = [pair[0], pair[1]];
+        let mut search = |[(old, from), (new, to)]: [(Version, usize); 2]| -> Result<bool> {
             let mut subjects = vec![matrix.subjects[from].clone()];
             for major in old.major + 1..new.major {
                 subjects.push(Subject::provide(lab, &Spec::Release(Release::Major(major)), &config)?);
@@ -45,28 +44,35 @@ impl Watch<'_> {
             let cells = subjects.iter().map(|subject| lab::check(lab.cx, one, subject, Memory::Remember));
             let rows = vec![cells.collect::<Result<Vec<_>>>()?.concat()];
             let found = releases::bisect(Repeater::new(lab.cx, Memory::Remember), one, rows, &subjects)?;
+            let is_flaky = found.probes.iter().any(Probe::is_flaky);
             state.remember_releases(case, old.major..new.major, found);
+            Ok(is_flaky)
+        };
+        for pair in tested.windows(2).filter(|pair| row[pair[0].1].seen.verdict != row[pair[1].1].seen.verdict) {
+            // Once the bug proves flaky, the single runs that chose the pairs say little.
+            if search([pair[0], pair[1]])? {
+                return search([tested[0], tested[tested.len() - 1]]).map(drop);
+            }
         }
         Ok(())
     }
 
     /// A case that was bad is only called good after as many runs as would show a flaky bug.
-    pub(super) fn confirm_cures(&self, matrix: &mut Matrix, specs: &[Spec], state: &State) -> Result<()> {
-        let Some(repository) = &self.lab.repository else { return Ok(()) };
+    pub(super) fn confirm_cures(&self, matrix: &mut Matrix, specs: &[Spec], state: &mut State) -> Result<()> {
         for (case, row) in self.cases.iter().zip(&mut matrix.rows) {
-            let last = state.last_known(&repository.name, case);
-            let probes = last.and_then(|last| last.broke.as_ref()).map_or(&[][..], |search| &search.probes);
-            let mut was_bad = last.is_some_and(|last| last.verdict == Verdict::Bad);
-            let steps = row.iter_mut().zip(&matrix.subjects).zip(specs);
-            for ((cell, subject), _) in steps.filter(|(_, spec)| matches!(spec, Spec::Revision(_))) {
-                if was_bad && cell.seen.verdict == Verdict::Good {
+            for ((cell, subject), spec) in row.iter_mut().zip(&matrix.subjects).zip(specs) {
+                let repository = self.lab.repository.as_ref().filter(|_| matches!(spec, Spec::Revision(_)));
+                let place = repository.map_or(subject.label(), |repository| &repository.name);
+                if cell.seen.verdict == Verdict::Good && state.was_bad(place, case) {
+                    let search = state.last_known(place, case).and_then(|last| last.broke.as_ref());
+                    let probes = search.map_or(&[][..], |search| &search.probes);
                     let relapse = Repeater::new(self.lab.cx, Memory::Remember).relapse(case, subject, probes)?;
-                    relapse.into_iter().for_each(|run| *cell = run);
+                    relapse.into_iter().for_each(|run| *cell = Cell { known: cell.known, ..run });
                 }
-                was_bad = if cell.seen.verdict.is_decisive() { cell.seen.verdict == Verdict::Bad } else { was_bad };
+                state.mark(place, case, cell.seen.verdict);
             }
         }
-        Ok(())
+        state.save()
     }
 
     /// Searches from the last pass's commit to the first one named, and so on through the others. Says how
@@ -86,6 +92,7 @@ impl Watch<'_> {
             };
             if let Some(stale) = broke.take_if(|_| !wanted.is_empty() && verdict == Verdict::Bad) {
                 state.forget_commits(case, &stale);
+                state.doubt(&repository.name, case);
             }
             for ends in wanted {
                 let found = match self.search(case, &ends) {
@@ -103,7 +110,11 @@ impl Watch<'_> {
             }
             broke.iter().for_each(|found| state.remember_commits(case, found.clone()));
             let broke = broke.filter(|_| verdict == Verdict::Bad);
-            state.saw(&repository.name, case, Seen { commit: cell.toolchain.clone(), verdict, broke });
+            state.saw(
+                &repository.name,
+                case,
+                Seen { commit: cell.toolchain.clone(), verdict, broke, is_in_doubt: false },
+            );
             state.save()?;
         }
         Ok(0)
@@ -156,7 +167,7 @@ impl Watch<'_> {
             return Ok(false);
         }
         let ledger = Ledger::new(self.lab.cx, repository, before, now)?;
-        let families = ledger.families(commits).collect::<Result<Vec<_>>>()?;
+        let families = ledger.families(commits)?;
         Ok(families.iter().flat_map(|(_, family)| family).any(|(landing, _)| !repository.contains(then, *landing)))
     }
 

@@ -26,6 +26,9 @@ pub struct State {
     /// The cases that a repository has had good, by its name and theirs, so that an edit does not forget it.
     #[serde(default)]
     once_good: BTreeSet<[String; 3]>,
+    /// In the same way, those that were bad when last run on a repository or a release, searched or not.
+    #[serde(default)]
+    last_bad: BTreeSet<[String; 3]>,
     /// By repository, the commit of a pass that has begun and not ended.
     #[serde(default)]
     pub unfinished: BTreeMap<String, String>,
@@ -51,6 +54,9 @@ pub struct Seen {
     pub verdict: Verdict,
     /// If it is bad, and was once seen good, the search between the two.
     pub broke: Option<Bisection>,
+    /// Whether that search is being made again.
+    #[serde(default)]
+    pub is_in_doubt: bool,
 }
 
 impl State {
@@ -92,6 +98,23 @@ impl State {
     pub fn last_known(&self, repository: &str, case: &Case) -> Option<&Seen> {
         let mut editions = self.cases.iter().filter(|(key, _)| is_edition_of(key, case));
         self.last_seen(repository, case).or_else(|| editions.find_map(|(_, history)| history.last_seen.get(repository)))
+    }
+
+    pub fn was_bad(&self, on: &str, case: &Case) -> bool {
+        self.last_bad.contains(&place(on, case))
+            || self.last_known(on, case).is_some_and(|it| it.verdict == Verdict::Bad)
+    }
+
+    pub fn mark(&mut self, on: &str, case: &Case, verdict: Verdict) {
+        match verdict {
+            Verdict::Bad => self.last_bad.insert(place(on, case)),
+            Verdict::Good => self.last_bad.remove(&place(on, case)),
+            Verdict::Other | Verdict::Untestable => false,
+        };
+    }
+
+    pub fn doubt(&mut self, repository: &str, case: &Case) {
+        self.of(case).last_seen.entry(repository.into()).and_modify(|seen| seen.is_in_doubt = true);
     }
 
     pub fn was_good(&self, repository: &str, case: &Case) -> bool {

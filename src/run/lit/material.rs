@@ -22,16 +22,25 @@ pub fn is_configuration(path: &str) -> bool {
     Path::new(path).starts_with(LIT) || CONFIGURATION.iter().any(|name| Path::new(path).ends_with(name))
 }
 
+/// Whether the file is a test of any kind or project, or a part of one.
+pub fn is_of_tests(path: &str) -> bool {
+    path.contains("/test/") || path.contains("/unittests/") || is_configuration(path)
+}
+
 /// Only these two projects' tests can be run.
+pub fn is_of_a_suite(path: &str) -> bool {
+    path.starts_with("clang/test/") || path.starts_with("llvm/test/")
+}
+
 pub fn may_be_test(path: &str) -> bool {
-    (path.starts_with("clang/test/") || path.starts_with("llvm/test/")) && !NO_TEST.is_match(path)
+    is_of_a_suite(path) && !NO_TEST.is_match(path)
 }
 
 pub fn is_test(path: &str, content: &[u8]) -> bool {
     may_be_test(path) && memchr::memmem::find(content, b"RUN:").is_some()
 }
 
-pub fn project_of(path: &str) -> &str {
+pub fn top_folder(path: &str) -> &str {
     path.split('/').next().unwrap_or_default()
 }
 
@@ -58,7 +67,7 @@ pub fn files_for(tree: &Tree, tests: &BTreeSet<String>) -> Result<Listing> {
         let named = BESIDE.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
         paths.extend(named.filter_map(|name| resolved(&own_folder.join(name))).filter(|path| !test.starts_with(path)));
         // Some of Clang's tests read its headers from the source.
-        paths.extend((project_of(test) == "clang").then(|| "clang/lib/Headers".to_owned()));
+        paths.extend((top_folder(test) == "clang").then(|| "clang/lib/Headers".to_owned()));
         for folder in Path::new(test).ancestors().skip(1) {
             paths.extend(CONFIGURATION.iter().chain(&["Inputs"]).map(|name| folder.join(name).display().to_string()));
         }

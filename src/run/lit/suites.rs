@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::material::{LIT, files_for, project_of};
+use super::material::{LIT, files_for, top_folder};
 use super::{backends, drive, gather_programs, last_line};
 use crate::base::{Context, Result, digest, files, note, regex};
 use crate::toolchain::Toolchain;
@@ -43,7 +43,7 @@ pub fn run(
     results.retain(|test, _| tests.contains(test));
     let mut by_project: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
     for test in tests.iter().filter(|test| !results.contains_key(*test) && listing.contains_key(*test)) {
-        by_project.entry(project_of(test)).or_default().push(test);
+        by_project.entry(top_folder(test)).or_default().push(test);
     }
     if by_project.is_empty() {
         return Ok(Ok(results));

@@ -27,6 +27,10 @@ llvm::PassPluginLibraryInfo getPollyPluginInfo() {
 }
 "#;
 
+/// A base's debuginfod client, which llvm-objdump links, calls these in libcurl. Tests fetch nothing, so empty ones stand in.
+const CURL_FUNCTIONS: &str = "easy_cleanup easy_getinfo easy_init easy_perform easy_setopt easy_strerror global_cleanup \
+    global_init slist_append slist_free_all";
+
 /// What a link takes from elsewhere than its own units.
 #[derive(Default)]
 pub struct Extras {
@@ -51,8 +55,10 @@ impl Extras {
         Self { stand_ins, ..Self::default() }
     }
 
-    pub fn omitting_polly(mut self) -> Self {
+    pub fn omitting_polly_and_curl(mut self) -> Self {
         self.stand_ins += EMPTY_POLLY;
+        self.stand_ins
+            .extend(CURL_FUNCTIONS.split(' ').map(|name| format!("extern \"C\" long curl_{name}() {{ return 0; }}\n")));
         self
     }
 }

@@ -77,7 +77,7 @@ impl Job<'_> {
         let projects = BTreeSet::from_iter(projects.iter().copied().chain(["llvm", "clang", "lld", "third-party"]));
         let inputs = self.tree.list(&|path| {
             let is_lit_test = ["llvm/test/", "clang/test/"].iter().any(|tests| path.starts_with(tests))
-                && !["/", "CMakeLists.txt", ".in"].iter().any(|ending| path.ends_with(ending));
+                && !["/", "CMakeLists.txt", ".cmake", ".in", ".py"].iter().any(|ending| path.ends_with(ending));
             reach::is_input(path) || (projects.iter().any(|project| is_in(path, project)) && !is_lit_test)
         })?;
         let enabled = projects.iter().copied().filter(|name| !matches!(*name, "llvm" | "third-party"));

@@ -122,7 +122,7 @@ impl<'a> Overlay<'a> {
         let extras = Extras {
             prebuilt: plan.prebuilt.clone(),
             arguments: flags.into_iter().chain(libraries).collect(),
-            ..Extras::omitting_backends(self.inputs, &self.needs).omitting_polly()
+            ..Extras::omitting_backends(self.inputs, &self.needs).omitting_polly_and_curl()
         };
         let mut targets = Vec::new();
         for program in plan.relinked.values() {

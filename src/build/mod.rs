@@ -77,6 +77,18 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// The base of a build with this profile, if it has one.
+    fn base_of(&self, profile: Profile) -> Option<Version> {
+        self.base().filter(|_| profile == Profile::Overlay)
+    }
+
+    fn cmake_options(&self, profile: Profile) -> Result<Vec<String>> {
+        Ok(match self.base_of(profile) {
+            Some(version) => Overlay::cmake_options(&debian::release(self.cx, version)?),
+            None => options::cmake(profile, self.version),
+        })
+    }
+
     /// The way to build from source, if the profile allows one.
     fn source_profile(&self) -> Option<Profile> {
         match self.config.profile {
@@ -92,7 +104,7 @@ impl<'a> Job<'a> {
     }
 
     fn compiler(&self, profile: Profile) -> Result<Compiler> {
-        Compiler::choose(self.base().filter(|_| profile == Profile::Overlay))
+        Compiler::choose(self.base_of(profile))
     }
 
     fn host(&self, profile: Profile) -> Result<Host> {
@@ -102,7 +114,7 @@ impl<'a> Job<'a> {
     /// A digest of all that can change these tools, so that commits that agree on it share them.
     fn toolchain_name(&self, profile: Profile, compiler: &str, provides: &Needs) -> String {
         let inputs: Vec<_> = self.inputs.iter().filter(|(path, _)| reach::matters(path, provides)).collect();
-        let base = self.base().filter(|_| profile == Profile::Overlay);
+        let base = self.base_of(profile);
         let of_overlay = base.map(|version| (debian::pins_digest(version), &self.config.from_tree));
         format!("{profile}-{}", digest::of(&(options::TEXT, compiler, provides, inputs, of_overlay)))
     }
@@ -174,7 +186,7 @@ impl<'a> Job<'a> {
         let host = self.host(profile)?;
         let base = Base::fetch(cx, version)?;
         let mut workspace =
-            Workspace::open(cx, &host, &self.workspace_name(profile)?, Overlay::cmake_options(&release), &self.log)?;
+            Workspace::open(cx, &host, &self.workspace_name(profile)?, self.cmake_options(profile)?, &self.log)?;
         let mut plan = match overlay::plan::make(&overlay, &base, &mut workspace)? {
             Ok(plan) => plan,
             Err(reason) => return Ok(Err(reason)),
@@ -198,7 +210,7 @@ impl<'a> Job<'a> {
 
     fn full(&self, profile: Profile, reason: String) -> Result<Toolchain> {
         let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
-        let mut workspace = Workspace::open(self.cx, &host, &name, options::cmake(profile, self.version), &self.log)?;
+        let mut workspace = Workspace::open(self.cx, &host, &name, self.cmake_options(profile)?, &self.log)?;
         self.publish(self.describe(profile, reason)?, |prefix| {
             settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(profile), prefix), &workspace)
         })

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use super::includes::{DERIVED, Includes};
 use super::ninja::{Edge, Graph};
-use super::overlay::Overlay;
 use super::workspace::{OWN_FOLDER, Workspace};
 use super::{BuildConfig, Job, full, options};
 use crate::base::{Context, Result, files, note, patterns};
 use crate::history::Listing;
-use crate::toolchain::{BuildInfo, Profile, debian};
+use crate::toolchain::{BuildInfo, Profile};
 use crate::tree::{Tree, reach};
 
 /// Those that LLVM's CMake build compiles for the host, each with any other that it needs.
@@ -51,18 +50,11 @@ fn is_in(path: &str, projects: &str) -> bool {
 }
 
 impl Job<'_> {
-    fn cmake_options(&self) -> Result<Vec<String>> {
-        Ok(match self.base() {
-            Some(version) => Overlay::cmake_options(&debian::release(self.cx, version)?),
-            None => options::cmake(self.config.profile, self.version),
-        })
-    }
-
     /// There the generated headers exist already.
     fn in_own_workspace(&self, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
         let (profile, needs) = (self.config.profile, &self.config.needs);
         let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
-        let mut workspace = Workspace::open(self.cx, &host, &name, self.cmake_options()?, &self.log)?;
+        let mut workspace = Workspace::open(self.cx, &host, &name, self.cmake_options(profile)?, &self.log)?;
         let plain = workspace.move_to(self.tree, &self.inputs)?;
         let mut graph = plain.clone();
         // Any other command for TableGen's own files would have Ninja make it again.
@@ -82,7 +74,7 @@ impl Job<'_> {
         })?;
         let enabled = projects.iter().copied().filter(|name| !matches!(*name, "llvm" | "third-party"));
         let backends = BTreeSet::from_iter(sources.iter().filter_map(|path| reach::backend_of(path)));
-        let mut options = self.cmake_options()?;
+        let mut options = self.cmake_options(self.config.profile)?;
         options.extend(
             ["LLVM_INCLUDE_TESTS", "LLVM_INCLUDE_UTILS", "CLANG_ENABLE_STATIC_ANALYZER"].map(|it| format!("-D{it}=ON")),
         );

@@ -155,8 +155,7 @@ fn fault_in_sources(
     covered: &BTreeSet<String>,
     report: &mut Verification,
 ) -> Result<Option<String>> {
-    let kept = scope.edits.iter().filter(|(path, is_kept)| **is_kept && strict::is_source(path));
-    let sources = BTreeSet::from_iter(kept.map(|(path, _)| path.clone()));
+    let sources = BTreeSet::from_iter(scope.written().filter(|path| strict::is_source(path)).cloned());
     let built = with.record.build().expect("a patched tree is built");
     let left = match strict::compile(cx, scope.with, built, sources.clone()) {
         Err(error @ Error::DoesNotBuild { .. }) => {

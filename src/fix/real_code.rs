@@ -45,13 +45,7 @@ impl RealCode {
             );
             names.extend(taken.map(|(_, path)| path.clone()));
         }
-        names.extend(
-            scope
-                .edits
-                .iter()
-                .filter(|(path, is_kept)| **is_kept && part.has_header(path))
-                .map(|(path, _)| path.clone()),
-        );
+        names.extend(scope.written().filter(|path| part.has_header(path)).cloned());
         note!("compiling {} files of {} with {}", names.len(), part.name, with.label);
         let mut failures = part.failures(cx, scope.with, with, &names)?;
         names.retain(|name| !failures.contains_key(name));

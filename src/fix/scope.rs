@@ -27,6 +27,11 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// The files that the patch adds or changes.
+    pub fn written(&self) -> impl Iterator<Item = &String> {
+        self.edits.iter().filter(|(_, is_kept)| **is_kept).map(|(path, _)| path)
+    }
+
     /// How many files to take, of a sample that is usually this large.
     pub fn share(&self, usual: usize) -> usize {
         if self.breadth == Breadth::Quick { usual.div_ceil(4) } else { usual }

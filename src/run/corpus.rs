@@ -87,6 +87,9 @@ impl Part {
         toolchain: &Toolchain,
         names: &BTreeSet<String>,
     ) -> Result<BTreeMap<String, String>> {
+        if names.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let listing = tree.list_under(&self.reads)?;
         let saved = cx.store.verdict(&("corpus", &self.name, &toolchain.record.id, &listing));
         let mut compiling: BTreeSet<String> = files::read_json(&saved)?.unwrap_or_default();

@@ -37,6 +37,9 @@ pub fn run(
     toolchain: &Toolchain,
     tests: &BTreeSet<String>,
 ) -> Result<Result<Results, String>> {
+    if tests.is_empty() {
+        return Ok(Ok(Results::new()));
+    }
     let listing = files_for(tree, tests)?;
     let saved = cx.store.verdict(&("lit", &toolchain.record.id, &listing));
     let mut results: Results = files::read_json(&saved)?.unwrap_or_default();

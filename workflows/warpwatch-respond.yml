@@ -1,4 +1,4 @@
-# Answers a /warpwatch comment. `accept` and `post` can write, and build nothing. The jobs between them
+# Answers a /warpwatch comment. `accept`, `announce` and `post` can write, and build nothing. The other jobs
 # run what others wrote, with no write token, no secret and no cache write.
 name: warpwatch respond
 
@@ -80,8 +80,82 @@ jobs:
           path: warpwatch-work
           overwrite: true
 
-  round-1:
+  # A revert that cures the bad end is an answer, and is posted while the rounds go on.
+  revert:
     needs: [setup, accept]
+    if: needs.accept.outputs.searches == 'true'
+    runs-on: ubuntu-24.04
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
+    timeout-minutes: 195
+    cache-mode: read
+    permissions:
+      contents: read
+    outputs:
+      proved: ${{ steps.revert.outputs.proved }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: |
+            .github/actions/warpwatch
+            patches
+            recipes
+      - uses: ./.github/actions/warpwatch
+        with:
+          artifact: ${{ needs.setup.outputs.program }}
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: warpwatch-store/caches
+          key: warpwatch-store-
+          restore-keys: warpwatch-store-
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: work
+          path: warpwatch-work
+      # The rounds find the answer without it.
+      - id: revert
+        run: timeout 180m warpwatch respond --run --early || true
+        env:
+          WARPWATCH_GIT_TOKEN: ${{ github.token }}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: work
+          path: warpwatch-work
+          overwrite: true
+
+  announce:
+    needs: [setup, revert]
+    if: needs.revert.outputs.proved == 'true'
+    runs-on: ubuntu-24.04
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
+    timeout-minutes: 30
+    cache-mode: none
+    permissions:
+      contents: read
+      issues: write # the reply
+      pull-requests: write # the same, on a pull request
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: |
+            .github/actions/warpwatch
+            patches
+            recipes
+      - uses: ./.github/actions/warpwatch
+        with:
+          artifact: ${{ needs.setup.outputs.program }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: work
+          path: warpwatch-work
+      - run: warpwatch respond --post --early
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+
+  round-1:
+    needs: [setup, accept, revert]
     if: ${{ !cancelled() && needs.accept.outputs.searches == 'true' }}
     permissions:
       contents: read
@@ -160,7 +234,7 @@ jobs:
           overwrite: true
 
   post:
-    needs: [setup, accept, run]
+    needs: [setup, accept, announce, run]
     if: always() && needs.accept.outputs.accepted == 'true'
     runs-on: ubuntu-24.04
     container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1

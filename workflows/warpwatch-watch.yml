@@ -1,4 +1,4 @@
-# One pass of warpwatch over the watched branch. Only `publish` can write, and it builds nothing.
+# One pass of warpwatch over the watched branch. Only `announce` and `publish` can write, and they build nothing.
 name: warpwatch watch
 
 on:
@@ -50,6 +50,7 @@ jobs:
       contents: read
     outputs:
       searches: ${{ steps.check.outputs.searches }}
+      proved: ${{ steps.check.outputs.proved }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -85,6 +86,38 @@ jobs:
         with:
           path: warpwatch-store/caches
           key: warpwatch-store-${{ github.run_id }}-${{ github.run_attempt }}-check
+
+  # Posts a revert that cures the head, while the rounds go on.
+  announce:
+    needs: [setup, check]
+    if: needs.check.outputs.proved == 'true'
+    environment: warpwatch # may hold WARPWATCH_TOKEN
+    runs-on: ubuntu-24.04
+    container: rust:1.95-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
+    timeout-minutes: 60
+    cache-mode: none
+    permissions:
+      contents: read
+      issues: write # the tracking issues
+      pull-requests: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: |
+            .github/actions/warpwatch
+            patches
+            recipes
+      - uses: ./.github/actions/warpwatch
+        with:
+          artifact: ${{ needs.setup.outputs.program }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: work
+          path: warpwatch-work
+      - run: warpwatch publish warpwatch-work/out
+        env:
+          GITHUB_TOKEN: ${{ secrets.WARPWATCH_TOKEN || github.token }}
 
   round-1:
     needs: [setup, check]
@@ -168,7 +201,7 @@ jobs:
           key: warpwatch-store-${{ github.run_id }}-${{ github.run_attempt }}-finish
 
   publish:
-    needs: [setup, check, finish]
+    needs: [setup, check, announce, finish]
     if: ${{ !cancelled() && needs.setup.result == 'success' }}
     environment: warpwatch # may hold WARPWATCH_TOKEN
     runs-on: ubuntu-24.04

@@ -23,7 +23,7 @@ pub(crate) use self::error::{bad_environment, bad_input};
 pub use self::process::{Exit, Finished, Limits, Process, quote};
 pub use self::progress::Counter;
 pub(crate) use self::progress::note;
-pub use self::store::{Kind, Lock, Store, files, gc};
+pub use self::store::{Kind, Lock, Stopwatch, Store, files, gc};
 pub use self::url::without_credentials;
 pub use self::version::{Release, Version};
 

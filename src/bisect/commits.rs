@@ -1,5 +1,6 @@
 //! Finds the commit whose change is in force: along a line, into its merges, and past its reverts.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -51,6 +52,24 @@ pub fn bisect(repository: &Rc<Repository>, mut prober: Prober) -> Result<Bisecti
     prober.conclude(result)
 }
 
+/// Only the part of a search that builds no other commit than the bad end, and only if probes would be dear.
+pub fn revert_first(repository: &Rc<Repository>, mut prober: Prober) -> Result<Option<Bisection>> {
+    let [good, bad] = prober.ends[..] else { return Ok(None) };
+    if !repository.descends(bad, good) {
+        return Ok(None);
+    }
+    prober.proof = Proof::Revert;
+    let (commits, direction, touched) = (&repository.line(good, bad)?, Direction::Break, OnceCell::new());
+    let mut line = Line { repository, prober: &mut prober, commits, direction, assumes_the_start: false, touched };
+    match line.is_dear()?.then(|| line.try_reverts_first()) {
+        Some(Err(halt)) => {
+            let found = prober.conclude(Err(halt))?;
+            Ok(found.proof.map(|_| Bisection { state: None, ..found }))
+        }
+        _ => Ok(None),
+    }
+}
+
 fn search(repository: &Rc<Repository>, prober: &mut Prober) -> Flow<Bisection> {
     let (good, bad) = match prober.ends[..] {
         [good, bad] => (good, bad),
@@ -87,10 +106,12 @@ struct Bisector<'h, 'a> {
     entered: HashSet<[Oid; 2]>,
 }
 
-impl Bisector<'_, '_> {
+impl<'a> Bisector<'_, 'a> {
     fn run(&mut self) -> Flow<Bisection> {
         let Span { old, new, .. } = self.span;
-        let mut change = self.search(&self.repository.line(old, new)?, false)?;
+        let line = self.repository.line(old, new)?;
+        let start = self.head_start(&line)?;
+        let mut change = self.search(&line[start..], false)?;
         let ledger = Ledger::new(self.prober.oracle.lab.cx, self.repository, old, new)?;
         let mut followed = HashSet::new();
         while let Some(revert) = self.next_revert(&ledger, &change, &mut followed)? {
@@ -108,6 +129,20 @@ impl Bisector<'_, '_> {
         self.result(&ledger, &change)
     }
 
+    /// Where on the line to begin: at the parent of a commit whose revert cures the bad end, if that parent is good.
+    fn head_start(&mut self, commits: &[Oid]) -> Flow<usize> {
+        let mut line = self.line(commits, false);
+        line.try_reverts_first()?;
+        let Some(cure) = line.cure() else { return Ok(0) };
+        self.prober.run_new(&[commits[cure], commits[cure - 1]])?;
+        Ok(if self.is_older(commits[cure - 1])? == Some(true) { cure - 1 } else { 0 })
+    }
+
+    fn line<'s>(&'s mut self, commits: &'s [Oid], assumes_the_start: bool) -> Line<'s, 'a> {
+        let (repository, direction) = (self.repository, self.span.direction);
+        Line { repository, prober: self.prober, commits, direction, assumes_the_start, touched: OnceCell::new() }
+    }
+
     /// Whether a commit behaves as the older end does, if it gives a verdict.
     fn is_older(&mut self, commit: Oid) -> Flow<Option<bool>> {
         let is_good = self.prober.is_good(commit, self.span.ends()[1])?;
@@ -120,9 +155,8 @@ impl Bisector<'_, '_> {
 
     /// The last change along the line, or on a branch that was merged at that change.
     fn search(&mut self, line: &[Oid], assumes_the_start: bool) -> Flow<Change> {
-        let (repository, direction) = (self.repository, self.span.direction);
-        let range = Line { repository, prober: self.prober, commits: line, direction, assumes_the_start }.narrow()?;
-        let (first, last) = range.into_inner();
+        let repository = self.repository;
+        let (first, last) = self.line(line, assumes_the_start).narrow()?.into_inner();
         let is_pair = first == last && !(assumes_the_start && first == 1);
         let proved_against = is_pair.then_some(line[first - 1]);
         let mut change = Change { candidates: line[first..=last].to_vec(), shown_by: line[last], proved_against };

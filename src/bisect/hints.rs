@@ -1,15 +1,14 @@
-//! Cheap experiments that move a search's suspicion: prebuilt releases, and trial reverts.
+//! Cheap experiments that move a search's suspicion: prebuilt compilers, and trial reverts.
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Instant;
 
 use git2::Oid;
 
 use super::prober::{Flow, Prober};
 use super::search::{Costs, information};
 use super::{Bisection, Hint, Outcome, Proof, code, landings, pass};
-use crate::base::{Error, Release, Result, note};
+use crate::base::{Error, Release, Result, Stopwatch, note};
 use crate::case::Verdict;
 use crate::history::Repository;
 use crate::lab::{Lab, Subject};
@@ -39,11 +38,11 @@ pub fn run_releases(
         if !in_range(point) {
             break;
         }
-        let known = prober.file.state.hints.iter().find(|hint| hint.release == Some(major));
+        let known = prober.file.state.hints.iter().find(|hint| hint.release == Some(major) && hint.nightly.is_none());
         let verdict = match known.map(|hint| hint.verdict) {
             Some(verdict) => verdict,
             None => {
-                let start = Instant::now();
+                let start = Stopwatch::start();
                 let toolchain = match release::get(lab.cx, Release::Major(major), &prober.oracle.case.needs.tools) {
                     Ok(toolchain) => toolchain,
                     Err(error) => {
@@ -53,7 +52,7 @@ pub fn run_releases(
                 };
                 let verdict = prober.oracle.verdict_of(point, Some(&Subject::Ready(toolchain)))?.seen.verdict;
                 note!("release {major}, which branched off at {:.12}, is {verdict}", point.to_string());
-                record(prober, Some(major), point, verdict, start)?
+                record(prober, Some((major, None)), point, verdict, start)?
             }
         };
         if verdict == older {
@@ -61,6 +60,33 @@ pub fn run_releases(
         }
     }
     Ok(None)
+}
+
+/// In the same way, the nightlies from the days of a line's commits. Says whether one has the older verdict.
+pub fn run_nightlies(repository: &Repository, prober: &mut Prober, line: &[Oid], older: Verdict) -> Result<bool> {
+    let (lab, last) = (prober.oracle.lab, line.len() - 1);
+    if prober.oracle.script.is_some() || !lab.patches.is_empty() {
+        return Ok(false);
+    }
+    let days = repository.time(line[1])?..=repository.time(line[last])?;
+    for nightly in lab.bases.nightlies(lab.cx, &prober.oracle.config(None))?.iter().filter(|it| days.contains(&it.time)) {
+        let known = prober.file.state.hints.iter().find(|hint| hint.nightly.as_ref() == Some(&nightly.name));
+        let verdict = match known.map(|hint| hint.verdict) {
+            Some(verdict) => verdict,
+            None => {
+                let (start, toolchain) = (Stopwatch::start(), nightly.fetch(lab.cx)?);
+                let Some(commit) = toolchain.label.parse().ok().filter(|it| line[1..last].contains(it)) else { continue };
+                let major = toolchain.record.version.map_or(0, |version| version.major);
+                let verdict = prober.oracle.verdict_of(commit, Some(&Subject::Ready(toolchain)))?.seen.verdict;
+                note!("the nightly {}, of {:.12}, is {verdict}", nightly.name, commit.to_string());
+                record(prober, Some((major, Some(nightly.name.clone()))), commit, verdict, start)?
+            }
+        };
+        if verdict == older {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The suspect to undo next, if that tells more for its cost than a probe does.
@@ -114,11 +140,22 @@ pub fn undo_by_the_code(repository: &Rc<Repository>, prober: &mut Prober, line: 
     Ok(())
 }
 
+/// The first commit whose revert made the case good.
+pub fn cure(hints: &[Hint]) -> Option<Oid> {
+    hints.iter().find(|hint| hint.release.is_none() && hint.verdict == Verdict::Good)?.commit.parse().ok()
+}
+
+/// The last position at which a prebuilt compiler has the older verdict, or else the first of all.
+pub fn last_prebuilt(hints: &[Hint], positions: &HashMap<Oid, usize>, older: Verdict) -> usize {
+    let prebuilt = hints.iter().filter(|hint| hint.release.is_some() && hint.verdict == older);
+    prebuilt.filter_map(|hint| positions.get(&hint.commit.parse().ok()?).copied()).max().unwrap_or(0)
+}
+
 /// Tells of a commit whose revert is proved to cure the bad end, and ends the search if that is all the user asks.
-pub fn announce_a_cure(repository: &Rc<Repository>, prober: &Prober, bad: Oid) -> Flow<()> {
-    let (lab, mut hints) = (prober.oracle.lab, prober.file.state.hints.iter());
-    let cure = hints.find(|hint| hint.release.is_none() && hint.verdict == Verdict::Good);
-    let Some(culprit) = cure.and_then(|hint| hint.commit.parse().ok()) else { return Ok(()) };
+pub fn announce_a_cure(repository: &Rc<Repository>, prober: &mut Prober, bad: Oid) -> Flow<()> {
+    let Some(culprit) = cure(&prober.file.state.hints).filter(|_| !prober.has_announced) else { return Ok(()) };
+    prober.has_announced = true;
+    let lab = prober.oracle.lab;
     let Some(trees) = without_and_with(repository, lab, culprit, bad)? else { return Ok(()) };
     let config = prober.oracle.config(prober.file.state.pinned.as_ref());
     if or_nothing(code::differ(lab, prober.oracle.case, &config, trees.each_ref(), prober.confidence))? {
@@ -148,7 +185,7 @@ fn without_and_with(repository: &Rc<Repository>, lab: &Lab, commit: Oid, newer: 
 
 /// Runs the case on the newer end with one commit undone.
 pub fn undo(repository: &Rc<Repository>, prober: &mut Prober, commit: Oid, newer: Oid) -> Result<()> {
-    let (start, lab, name) = (Instant::now(), prober.oracle.lab, commit.to_string());
+    let (start, lab, name) = (Stopwatch::start(), prober.oracle.lab, commit.to_string());
     let run = || -> Result<Verdict> {
         let Some([tree, _]) = without_and_with(repository, lab, commit, newer)? else { return Ok(Verdict::Untestable) };
         let toolchain = lab.build(&tree, &prober.oracle.config(prober.file.state.pinned.as_ref()))?;
@@ -162,19 +199,20 @@ pub fn undo(repository: &Rc<Repository>, prober: &mut Prober, commit: Oid, newer
     record(prober, None, commit, verdict, start).map(drop)
 }
 
-fn record(prober: &mut Prober, release: Option<u32>, commit: Oid, verdict: Verdict, start: Instant) -> Result<Verdict> {
-    let hint = Hint { release, commit: commit.to_string(), verdict, seconds: start.elapsed().as_secs_f64() };
+fn record(prober: &mut Prober, prebuilt: Option<(u32, Option<String>)>, commit: Oid, verdict: Verdict, start: Stopwatch) -> Result<Verdict> {
+    let (release, nightly) = prebuilt.unzip();
+    let hint = Hint { release, nightly: nightly.flatten(), commit: commit.to_string(), verdict, seconds: start.seconds() };
     prober.file.update(|state| state.hints.push(hint)).map(|()| verdict)
 }
 
 /// The weights in the light of the hints. `older` is the verdict of the line's older end.
 pub fn apply(weights: &[f64], hints: &[Hint], positions: &HashMap<Oid, usize>, older: Verdict) -> Vec<f64> {
     let mut weights = weights.to_vec();
-    let (mut from, mut to, mut flipped) = (0, weights.len() - 1, None);
+    let (from, mut to, mut flipped) = (last_prebuilt(hints, positions, older), weights.len() - 1, None);
     for hint in hints.iter().filter(|hint| hint.verdict.is_decisive()) {
         let Some(&position) = hint.commit.parse().ok().and_then(|commit| positions.get(&commit)) else { continue };
         match (hint.release, hint.verdict == older) {
-            (Some(_), true) => from = from.max(position),
+            (Some(_), true) => {}
             (Some(_), false) => to = to.min(position),
             (None, true) => flipped = Some(position),
             (None, false) => weights[position] *= 1.0 - TRUST,
@@ -194,7 +232,7 @@ fn hints_move_most_of_the_suspicion_and_never_all() {
     let positions = (0..10).map(|position| (commit(position), position.into())).collect();
     let share = |hints: &[(Option<u32>, u8, Verdict)], part: std::ops::Range<usize>| {
         let hint =
-            |&(release, at, verdict): &_| Hint { release, commit: commit(at).to_string(), verdict, seconds: 0.0 };
+            |&(release, at, verdict): &_| Hint { release, nightly: None, commit: commit(at).to_string(), verdict, seconds: 0.0 };
         let weights = apply(&[1.0; 10], &Vec::from_iter(hints.iter().map(hint)), &positions, Verdict::Good);
         (100.0 * weights[part].iter().sum::<f64>() / weights.iter().sum::<f64>()).round()
     };

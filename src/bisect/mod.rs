@@ -3,6 +3,7 @@
 pub mod code;
 pub mod commits;
 mod ends;
+mod experiments;
 mod hints;
 pub mod landings;
 mod line;
@@ -82,6 +83,9 @@ pub struct Probe {
 pub struct Hint {
     /// The release that was run, or `None` if the commit was undone on the newer end.
     pub release: Option<u32>,
+    /// The name of the nightly, if it was one of those, on its way to that release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nightly: Option<String>,
     /// For a release, where its branch began.
     pub commit: String,
     pub verdict: Verdict,

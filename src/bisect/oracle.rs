@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use git2::Oid;
 
 use super::Probe;
 use super::state::Record;
-use crate::base::{Error, Exit, Process, Result, actions, bad_environment, digest, quote};
+use crate::base::{Error, Exit, Process, Result, Stopwatch, actions, bad_environment, digest, quote};
 use crate::build::BuildConfig;
 use crate::case::{Case, Cell, Observation, Verdict, written};
 use crate::lab::{Lab, Subject, check_one};
@@ -44,8 +43,9 @@ impl<'a> Oracle<'a> {
         match pinned.cloned() {
             Some(BuildConfig { profile, from_tree, .. }) => {
                 // A later commit may be past a change of version, where it can be no overlay.
-                let profile = if profile == Profile::Overlay { config.profile } else { profile };
-                BuildConfig { profile, from_tree, exact: true, ..config }
+                let from_source = profile != Profile::Overlay;
+                let profile = if from_source { profile } else { config.profile };
+                BuildConfig { profile, from_tree, exact: true, from_source, ..config }
             }
             None => config,
         }
@@ -53,7 +53,7 @@ impl<'a> Oracle<'a> {
 
     /// One run. At an end, a `--patch` that does not fit is the user's mistake, and elsewhere it is a skip.
     pub fn ask(&mut self, commit: Oid, pinned: Option<&BuildConfig>, is_end: bool) -> Result<Record> {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let subject = match self.builds().then(|| self.subject(commit, pinned)).transpose() {
             Err(Error::DoesNotApply { patch, tree, .. }) if !is_end => {
                 Some(Subject::Broken { label: tree, reason: format!("patch {patch} does not apply"), log: None })
@@ -64,7 +64,7 @@ impl<'a> Oracle<'a> {
         let made = subject.as_ref().map_or("not built".into(), Subject::describe);
         let record = subject.as_ref().and_then(Subject::toolchain).map(|toolchain| &toolchain.record);
         Ok(Record {
-            probe: Probe::once(cell, made, start.elapsed().as_secs_f64()),
+            probe: Probe::once(cell, made, start.seconds()),
             skips: 0,
             compiler: record.map(|record| record.id.clone()),
             build: record

@@ -47,6 +47,8 @@ pub struct Prober<'a> {
     pub proof: Proof,
     /// How many probes to hand out at a time, if none is to run here.
     pub hands_out: Option<usize>,
+    /// Whether a revert that cures the bad end has been put to the proof.
+    pub has_announced: bool,
     ran_here: HashSet<Oid>,
 }
 
@@ -60,6 +62,7 @@ impl<'a> Prober<'a> {
             confidence: CONFIDENCE,
             proof: Proof::Pair,
             hands_out: None,
+            has_announced: false,
             ran_here: HashSet::new(),
         })
     }
@@ -70,6 +73,12 @@ impl<'a> Prober<'a> {
             return Err(Halt::HandOut(commits.to_vec()));
         }
         Ok(commits.iter().try_for_each(|&commit| self.run_once(commit))?)
+    }
+
+    /// A first run of each that has had none.
+    pub fn run_new(&mut self, commits: &[Oid]) -> Flow<()> {
+        let new = Vec::from_iter(commits.iter().copied().filter(|&commit| self.file.state.of(commit).is_none()));
+        if new.is_empty() { Ok(()) } else { self.run(&new) }
     }
 
     /// An answer does not rest on an earlier process's runs, since the case may read files that have changed.

@@ -26,6 +26,8 @@ pub struct State {
     /// Those that were made again, to be built alike.
     pub superseded: Vec<Probe>,
     pub hints: Vec<Hint>,
+    /// Whether reverts were tried on the bad end before any other commit was built.
+    pub has_tried_reverts: bool,
     /// The functions of the crash, once they have been looked for.
     pub stack: Option<Vec<String>>,
     /// How to build, once a culprit and its parent have had to be made alike.

@@ -12,14 +12,15 @@ use super::thread::{Event, Thread};
 use super::{Place, publish};
 use crate::base::github::Client;
 use crate::base::{Context, Error, PATCHES, Result, actions, bad_input, files, note, process};
-use crate::jobs;
-use crate::jobs::rounds::{Work, WorkFolder};
+use crate::jobs::{self, Answer};
+use crate::jobs::rounds::{self, Work, WorkFolder};
 use crate::report::document::Document;
 use crate::report::{Output, WRITER, reply, with_schema};
 
 const VERSION: u32 = 2;
 const REQUEST: &str = "request.json";
 const REPLY: &str = "reply.json";
+const EARLY_REPLY: &str = "early-reply.json";
 const RECIPE: &str = "report";
 const SEARCH: &str = "comment";
 
@@ -31,6 +32,9 @@ pub struct Request {
     /// The third step: put the result in the reply
     #[arg(long)]
     pub post: bool,
+    /// With either of those, before any round: only look for a revert that cures the bad end, or post that
+    #[arg(long)]
+    pub early: bool,
     /// GitHub's issue_comment event
     #[arg(long, value_name = "FILE", env = "GITHUB_EVENT_PATH")]
     pub event: Option<PathBuf>,
@@ -58,7 +62,8 @@ enum Accepted {
 pub fn run(cx: &Context, request: &Request) -> Result<Output> {
     let (bot, folder) = (&cx.config.bot, &request.work.folder);
     if request.run {
-        return obey(cx, Work(folder));
+        process::refuse_write_tokens("--run")?;
+        return if request.early { revert_first(cx, Work(folder)) } else { obey(cx, Work(folder)) };
     }
     let Some(path) = &request.event else {
         bad_input!("nothing names the comment; give --event, or set GITHUB_EVENT_PATH")
@@ -72,8 +77,14 @@ pub fn run(cx: &Context, request: &Request) -> Result<Output> {
     let place = Place::new(&client, "post-to", bot.post_to.as_deref())?;
     let (thread, mut accepted) = (Thread::new(&place, &event)?, false);
     if request.post {
-        let document = Document::read(&folder.join(REPLY)).inspect_err(|error| note!("{error}"));
-        thread.reply(&document.map_or(reply::NO_RESULT.into(), |document| reply::result(&document)), false)?;
+        let result = |name: &str| Document::read(&folder.join(name)).map(|document| reply::result(&document));
+        let text = if request.early {
+            result(EARLY_REPLY)? + reply::GOES_ON
+        } else {
+            let last = result(REPLY).inspect_err(|error| note!("{error}"));
+            last.or_else(|_| result(EARLY_REPLY).map(|text| text + reply::CUT_SHORT)).unwrap_or(reply::NO_RESULT.into())
+        };
+        thread.reply(&text, false)?;
     } else if thread.author_may_command(bot)? {
         thread.react()?;
         let text = match accept(cx, &thread, comment, Work(folder)) {
@@ -100,7 +111,7 @@ fn ignored(why: &str) -> Output {
 
 /// Leaves the request in the folder, unless it is for help. What is wrong with it is found before a runner is spent.
 fn accept(cx: &Context, thread: &Thread, comment: Comment, work: Work) -> Result<bool> {
-    [REQUEST, REPLY].iter().try_for_each(|name| files::remove_if_present(&work.0.join(name)))?;
+    [REQUEST, REPLY, EARLY_REPLY].iter().try_for_each(|name| files::remove_if_present(&work.0.join(name)))?;
     work.remove_searches()?;
     let order = Order::parse(comment)?;
     if order.verb == Verb::Help {
@@ -129,8 +140,17 @@ fn accept(cx: &Context, thread: &Thread, comment: Comment, work: Work) -> Result
     files::write_json(&work.0.join(REQUEST), &Accepted::Typed { version: VERSION, job }).map(|()| true)
 }
 
+fn revert_first(cx: &Context, work: Work) -> Result<Output> {
+    let found = rounds::revert_first(cx, work)?;
+    actions::set_output("proved", found.is_some())?;
+    let Some(answer) = found.map(Answer::OverCommits) else {
+        return Ok(Output::new("No revert is proved.\n".into(), json!({ "proof": null })));
+    };
+    files::write_json(&work.0.join(EARLY_REPLY), &with_schema(json!(Document::of(&answer))))?;
+    Ok(Output::of(&answer))
+}
+
 fn obey(cx: &Context, work: Work) -> Result<Output> {
-    process::refuse_write_tokens("--run")?;
     let ticket = work.tickets()?.pop();
     let mut job = match files::read_versioned(&work.0.join(REQUEST), VERSION)? {
         None => bad_input!("{} holds no request; run `warpwatch respond` first", work.0.display()),

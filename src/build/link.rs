@@ -19,12 +19,14 @@ const INITIALIZERS: [&str; 7] =
 /// A base has Polly linked in as a plugin. It does nothing unless asked, so an empty one stands in.
 const EMPTY_POLLY: &str = r#"#if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
-#else
+#elif __has_include("llvm/Passes/PassPlugin.h")
 #include "llvm/Passes/PassPlugin.h"
 #endif
+#ifdef LLVM_PLUGIN_API_VERSION
 llvm::PassPluginLibraryInfo getPollyPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "Polly", "absent", [](llvm::PassBuilder &) {}};
 }
+#endif
 "#;
 
 /// A base's debuginfod client, which llvm-objdump links, calls these in libcurl. Tests fetch nothing, so empty ones stand in.

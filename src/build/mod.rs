@@ -16,10 +16,12 @@ pub mod strict;
 mod workspace;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 pub use self::config::BuildConfig;
 use self::cost::Estimate;
 use self::host::{Compiler, Host};
+pub use self::overlay::Adopted;
 use self::overlay::{Base, Overlay};
 pub use self::workspace::compiles;
 use self::workspace::{Work, Workspace};
@@ -30,9 +32,12 @@ use crate::toolchain::{BuildInfo, Profile, Provenance, Record, Toolchain, debian
 use crate::tree::{Tree, reach};
 
 const TOP_SCRIPT: &str = "llvm/CMakeLists.txt";
+/// For the small overlays of a base, while a long build has its workspace.
+const SPARE_WORKSPACES: usize = 2;
 
-pub fn build(cx: &Context, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {
-    let job = Job::new(cx, tree, config)?;
+/// The `adopted` base comes before a release's, if it will do.
+pub fn build(cx: &Context, tree: &Tree, config: &BuildConfig, adopted: Option<Rc<Adopted>>) -> Result<Toolchain> {
+    let job = Job::new(cx, tree, config, adopted)?;
     let toolchain = match job.already_built()? {
         Some(toolchain) => toolchain,
         None => {
@@ -58,36 +63,34 @@ struct Job<'a> {
     inputs: Listing,
     version: Option<Version>,
     config: &'a BuildConfig,
+    /// The one to overlay, if the profile allows one, or else why the adopted one will not do.
+    base: Option<Base>,
+    misfit: Option<String>,
     log: PathBuf,
 }
 
 impl<'a> Job<'a> {
-    fn new(cx: &'a Context, tree: &'a Tree, config: &'a BuildConfig) -> Result<Self> {
+    fn new(cx: &'a Context, tree: &'a Tree, config: &'a BuildConfig, adopted: Option<Rc<Adopted>>) -> Result<Self> {
         let inputs = tree.inputs()?;
         if !inputs.contains_key(TOP_SCRIPT) {
             bad_input!("{} has no llvm/CMakeLists.txt; give --repo a clone of llvm-project", tree.label());
         }
         let name = format!("{}-{:.8}.log", tree.name, digest::of(&(&inputs, &config.needs, &config.from_tree)));
-        Ok(Self { cx, tree, version: tree.version(&inputs)?, inputs, config, log: cx.store.record("logs", &name) })
-    }
-
-    /// The release to overlay, if the profile allows one.
-    fn base(&self) -> Option<Version> {
-        self.version.filter(|version| {
-            matches!(self.config.profile, Profile::Auto | Profile::Overlay) && debian::bases().contains(version)
-        })
+        let version = tree.version(&inputs)?;
+        let misfit = adopted.as_ref().and_then(|base| base.misfit(version, config));
+        let release = version.filter(|it| config.profile != Profile::Asserts && debian::bases().contains(it));
+        let base = adopted.filter(|_| misfit.is_none()).map(Base::Adopted).or(release.map(Base::Debian));
+        let base = base.filter(|_| config.may_be_an_overlay());
+        Ok(Self { cx, tree, version, inputs, config, base, misfit, log: cx.store.record("logs", &name) })
     }
 
     /// The base of a build with this profile, if it has one.
-    fn base_of(&self, profile: Profile) -> Option<Version> {
-        self.base().filter(|_| profile == Profile::Overlay)
+    fn base_of(&self, profile: Profile) -> Option<&Base> {
+        self.base.as_ref().filter(|_| profile == Profile::Overlay)
     }
 
     fn cmake_options(&self, profile: Profile) -> Result<Vec<String>> {
-        Ok(match self.base_of(profile) {
-            Some(version) => Overlay::cmake_options(&debian::release(self.cx, version)?),
-            None => options::cmake(profile, self.version),
-        })
+        self.base_of(profile).map_or_else(|| Ok(options::cmake(profile, self.version)), |base| base.cmake_options(self.cx))
     }
 
     /// The way to build from source, if the profile allows one.
@@ -100,12 +103,12 @@ impl<'a> Job<'a> {
     }
 
     fn needs(&self, profile: Profile) -> Needs {
-        let extras = if profile == Profile::Overlay { self.config.extras.clone() } else { Needs::default() };
-        self.config.needs.clone().and(extras)
+        let extras = self.base_of(profile).map(|base| base.part_of(&self.config.extras));
+        self.config.needs.clone().and(extras.unwrap_or_default())
     }
 
     fn compiler(&self, profile: Profile) -> Result<Compiler> {
-        Compiler::choose(self.base_of(profile))
+        Compiler::choose(self.base_of(profile).and_then(Base::release))
     }
 
     fn host(&self, profile: Profile) -> Result<Host> {
@@ -116,14 +119,14 @@ impl<'a> Job<'a> {
     fn toolchain_name(&self, profile: Profile, compiler: &str, provides: &Needs) -> String {
         let inputs: Vec<_> = self.inputs.iter().filter(|(path, _)| reach::matters(path, provides)).collect();
         let base = self.base_of(profile);
-        let of_overlay = base.map(|version| (debian::pins_digest(version), &self.config.from_tree));
+        let of_overlay = base.map(|base| (base.digest(), &self.config.from_tree));
         format!("{profile}-{}", digest::of(&(options::TEXT, compiler, provides, inputs, of_overlay)))
     }
 
     fn already_built(&self) -> Result<Option<Toolchain>> {
         let store = &self.cx.store;
         let stored = stored(self.cx);
-        for profile in self.base().map(|_| Profile::Overlay).into_iter().chain(self.source_profile()) {
+        for profile in self.base.as_ref().map(|_| Profile::Overlay).into_iter().chain(self.source_profile()) {
             let (needs, compiler) = (self.needs(profile), self.compiler(profile)?.name());
             let builds = stored.iter().filter(|build| build.profile == profile && !self.config.exact);
             let mut choices = vec![&needs];
@@ -140,11 +143,12 @@ impl<'a> Job<'a> {
     }
 
     fn run(&self) -> Result<Toolchain> {
-        let reason = match (self.base(), self.config.profile) {
-            (Some(version), _) => match self.overlay(version)? {
+        let reason = match (&self.base, self.config.profile) {
+            (Some(base), _) => match self.overlay(base)? {
                 Ok(toolchain) => return Ok(toolchain),
                 Err(reason) => reason,
             },
+            (None, _) if self.misfit.is_some() => self.misfit.clone().unwrap_or_default(),
             (None, Profile::Full | Profile::Asserts) => "the profile asks for it".into(),
             (None, _) => format!(
                 "no release with static libraries has its version, {}",
@@ -159,41 +163,42 @@ impl<'a> Job<'a> {
 
     /// It keeps apart trees that have too little in common to share objects.
     fn workspace_name(&self, profile: Profile) -> Result<String> {
-        let family = match (self.version, profile) {
-            (Some(version), Profile::Overlay) => debian::base_name(version),
-            (Some(version), _) => version.major.to_string(),
-            (None, _) => "unversioned".into(),
+        let family = match (self.base_of(profile), self.version) {
+            (Some(base), _) => base.name(),
+            (None, Some(version)) => version.major.to_string(),
+            (None, None) => "unversioned".into(),
         };
         Ok(format!("{profile}-{family}-{}", &digest::of(&(options::TEXT, self.compiler(profile)?.name()))[..8]))
     }
 
     /// The toolchain, or the reason for a full build.
-    fn overlay(&self, version: Version) -> Result<Result<Toolchain, String>> {
+    fn overlay(&self, base: &Base) -> Result<Result<Toolchain, String>> {
         let (cx, profile) = (self.cx, Profile::Overlay);
-        let overlay = Overlay::new(cx, self.tree, &self.inputs, version, self.needs(profile), &self.config.from_tree)?;
+        let overlay = Overlay::new(cx, self.tree, &self.inputs, base, self.needs(profile), &self.config.from_tree)?;
         if overlay.is_distant() {
-            return Ok(Err(format!("{} files differ from release {version}", overlay.changed.len())));
+            return Ok(Err(format!("{} files differ from {}", overlay.changed.len(), base.label())));
         }
-        let release = debian::release(cx, version)?;
         let described = |reason| -> Result<BuildInfo> {
-            Ok(BuildInfo { base: Some(format!("Debian's {version}")), ..self.describe(profile, reason)? })
+            Ok(BuildInfo { base: Some(base.label()), ..self.describe(profile, reason)? })
         };
-        if overlay.changed.is_empty() {
+        if let Some(version) = base.release().filter(|_| overlay.changed.is_empty()) {
             let build = described(format!("nothing that reaches the compiler differs from release {version}"))?;
             return self
-                .publish(build, |prefix| overlay.start_from(&release, prefix).map(|()| Work::default()))
+                .publish(build, |prefix| base.start(cx, &overlay.needs, prefix).map(|()| Work::default()))
                 .map(Ok);
         }
         let host = self.host(profile)?;
-        let base = Base::fetch(cx, version)?;
-        let mut workspace =
-            Workspace::open(cx, &host, &self.workspace_name(profile)?, self.cmake_options(profile)?, &self.log)?;
-        let mut plan = match overlay::plan::make(&overlay, &base, &mut workspace)? {
+        let parts = base.parts(cx)?;
+        let name = self.workspace_name(profile)?;
+        let spares = (1..=SPARE_WORKSPACES).filter(|_| overlay.is_small()).map(|number| format!("{name}-{number}"));
+        let names = Vec::from_iter([name.clone()].into_iter().chain(spares));
+        let mut workspace = Workspace::open(cx, &host, &names, self.cmake_options(profile)?, &self.log)?;
+        let mut plan = match overlay::plan::make(&overlay, &parts, &mut workspace)? {
             Ok(plan) => plan,
             Err(reason) => return Ok(Err(reason)),
         };
         let full_workspace = cx.store.folder(Kind::Workspace).join(self.workspace_name(Profile::Full)?);
-        let targets = overlay.rewrite(&mut plan, &base, &release, &workspace)?;
+        let targets = overlay.rewrite(cx, &mut plan, &parts, &workspace)?;
         let pending = workspace.pending(&plan.graph, &targets)?;
         let estimate = Estimate::of(pending, &mut plan, &self.inputs, &full_workspace)?;
         if self.config.profile == Profile::Auto && estimate.favours_full() {
@@ -203,7 +208,7 @@ impl<'a> Job<'a> {
         let recompiled = sources.map(|source| plan.includes.name(source).to_owned()).collect();
         let build = BuildInfo { from_tree: plan.from_tree.clone(), recompiled, ..described(estimate.reason())? };
         self.publish(build, |prefix| {
-            overlay.start_from(&release, prefix)?;
+            base.start(cx, &overlay.needs, prefix)?;
             settle(plan.build(&workspace, &targets, prefix), &workspace).map_err(with_way_out)
         })
         .map(Ok)
@@ -211,7 +216,7 @@ impl<'a> Job<'a> {
 
     fn full(&self, profile: Profile, reason: String) -> Result<Toolchain> {
         let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
-        let mut workspace = Workspace::open(self.cx, &host, &name, self.cmake_options(profile)?, &self.log)?;
+        let mut workspace = Workspace::open(self.cx, &host, &[name], self.cmake_options(profile)?, &self.log)?;
         self.publish(self.describe(profile, reason)?, |prefix| {
             settle(full::build(&mut workspace, self.tree, &self.inputs, &self.needs(profile), prefix), &workspace)
         })
@@ -238,8 +243,9 @@ impl<'a> Job<'a> {
             if prefix.join("bin/clang").exists() {
                 files::symlink("clang", &prefix.join("bin/clang++"))?;
             }
-            Record::new(&name, self.version, Provenance::Built(Box::new(BuildInfo { compiles, links, ..build })))
-                .write(prefix)
+            let has_assertions = self.base_of(build.profile).is_some_and(Base::has_assertions);
+            let made = Provenance::Built(Box::new(BuildInfo { compiles, links, ..build }));
+            Record { has_assertions, ..Record::new(&name, self.version, made) }.write(prefix)
         })?;
         Toolchain::stored(&folder)
     }

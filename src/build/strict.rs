@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::includes::{DERIVED, Includes};
 use super::ninja::{Edge, Graph};
 use super::workspace::{OWN_FOLDER, Workspace};
-use super::{BuildConfig, Job, full, options};
+use super::{Adopted, BuildConfig, Job, full, options};
 use crate::base::{Context, Result, files, note, patterns};
 use crate::history::Listing;
 use crate::toolchain::{BuildInfo, Profile};
@@ -27,9 +28,9 @@ pub fn is_source(path: &str) -> bool {
 }
 
 /// `built` is how the tree's compiler was made. Gives the files that no target of CMake's compiles.
-pub fn compile(cx: &Context, tree: &Tree, built: &BuildInfo, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
+pub fn compile(cx: &Context, tree: &Tree, built: &BuildInfo, adopted: Option<Rc<Adopted>>, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
     let config = BuildConfig { profile: built.profile, needs: built.provides.clone(), ..BuildConfig::default() };
-    let job = Job::new(cx, tree, &config)?;
+    let job = Job::new(cx, tree, &config, adopted)?;
     let about = ("strict", &job.inputs, tree.list_under(&Vec::from_iter(&sources))?, &built.host_compiler);
     files::cached(&cx.store.verdict(&about), || {
         note!("compiling {} changed file(s) alone, with assertions", sources.len());
@@ -54,7 +55,7 @@ impl Job<'_> {
     fn in_own_workspace(&self, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
         let (profile, needs) = (self.config.profile, &self.config.needs);
         let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
-        let mut workspace = Workspace::open(self.cx, &host, &name, self.cmake_options(profile)?, &self.log)?;
+        let mut workspace = Workspace::open(self.cx, &host, &[name], self.cmake_options(profile)?, &self.log)?;
         let plain = workspace.move_to(self.tree, &self.inputs)?;
         let mut graph = plain.clone();
         // Any other command for TableGen's own files would have Ninja make it again.
@@ -81,7 +82,7 @@ impl Job<'_> {
         options.push(format!("-DLLVM_ENABLE_PROJECTS={}", Vec::from_iter(enabled).join(";")));
         options.push(format!("-DLLVM_EXPERIMENTAL_TARGETS_TO_BUILD={}", Vec::from_iter(backends).join(";")));
         let (host, name) = (self.host(self.config.profile)?, self.workspace_name(self.config.profile)?);
-        let mut workspace = Workspace::open(self.cx, &host, &format!("wide-{name}"), options, &self.log)?;
+        let mut workspace = Workspace::open(self.cx, &host, &[format!("wide-{name}")], options, &self.log)?;
         let graph = workspace.move_to(self.tree, &inputs)?;
         self.compile_in(&workspace, &inputs, [graph.clone(), graph], sources)
     }

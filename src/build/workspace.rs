@@ -71,9 +71,10 @@ pub struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn open(cx: &'a Context, host: &'a Host, name: &str, options: Vec<String>, log: &Path) -> Result<Self> {
+    /// Any of the names will do, and the first is the best.
+    pub fn open(cx: &'a Context, host: &'a Host, names: &[String], options: Vec<String>, log: &Path) -> Result<Self> {
+        let (name, lock) = cx.store.lock_one_of(Kind::Workspace, names)?;
         let root = cx.store.hold(Kind::Workspace, name)?;
-        let lock = cx.store.lock(Kind::Workspace, name)?;
         fs::create_dir_all(root.join("build"))?;
         Ok(Self { cx, host, root, options, label: String::new(), log: log.to_owned(), _lock: lock })
     }

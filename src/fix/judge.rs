@@ -8,12 +8,12 @@ use super::relevance::Relevance;
 use super::scope::Scope;
 use super::selection::Selection;
 use super::{Candidate, Problem, RealCode, State, Verification, comparison};
-use crate::base::{Context, Error, Result, files};
+use crate::base::{Error, Result, files};
 use crate::bisect::Probe;
 use crate::bisect::repeat::Repeater;
 use crate::build::strict;
 use crate::case::{Backend, Case, Cell, Needs, Tool, Verdict};
-use crate::lab::{self, Memory, Subject};
+use crate::lab::{self, Lab, Memory, Subject};
 use crate::run::corpus;
 use crate::toolchain::Toolchain;
 use crate::tree::Patch;
@@ -103,7 +103,7 @@ impl Judge<'_> {
         if !faults.is_empty() {
             return failed(faults.join("; "));
         }
-        if let Some(fault) = fault_in_sources(cx, scope, &with, &covered, report)? {
+        if let Some(fault) = fault_in_sources(lab, scope, &with, &covered, report)? {
             return failed(fault);
         }
         report.not_tested.extend(selection.left_out.iter().cloned());
@@ -149,7 +149,7 @@ fn lost_case(
 
 /// The `covered` ones have been compiled as real code.
 fn fault_in_sources(
-    cx: &Context,
+    lab: &Lab,
     scope: &Scope,
     with: &Toolchain,
     covered: &BTreeSet<String>,
@@ -157,7 +157,8 @@ fn fault_in_sources(
 ) -> Result<Option<String>> {
     let sources = BTreeSet::from_iter(scope.written().filter(|path| strict::is_source(path)).cloned());
     let built = with.record.build().expect("a patched tree is built");
-    let left = match strict::compile(cx, scope.with, built, sources.clone()) {
+    let adopted = built.base.as_ref().and_then(|label| lab.bases.labelled(label));
+    let left = match strict::compile(lab.cx, scope.with, built, adopted, sources.clone()) {
         Err(error @ Error::DoesNotBuild { .. }) => {
             return Ok(Some(format!("with assertions and no precompiled headers, {error}")));
         }

@@ -93,6 +93,11 @@ impl Repository {
         Ok(String::from_utf8_lossy(self.git.find_commit(commit)?.message_bytes()).into_owned())
     }
 
+    /// When it was committed, in seconds since 1970.
+    pub fn time(&self, commit: Oid) -> Result<i64> {
+        Ok(self.git.find_commit(commit)?.time().seconds())
+    }
+
     /// As `Name <address>`.
     pub fn author(&self, commit: Oid) -> Result<String> {
         Ok(self.git.find_commit(commit)?.author().to_string())

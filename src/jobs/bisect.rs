@@ -110,6 +110,12 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
     }
 }
 
+pub(super) fn revert_first(cx: &Context, request: &Request) -> Result<Option<Bisection>> {
+    let (cases, lab) = (request.cases(cx)?, Lab::open(cx, &request.sources, &request.patches.names)?);
+    let Ends::Commits(repository, ends) = ends(request, &lab)? else { return Ok(None) };
+    commits::revert_first(&repository, prober(&lab, &cases, None, ends, &request.search)?)
+}
+
 pub fn prober<'a>(
     lab: &'a Lab,
     cases: &'a [Case],

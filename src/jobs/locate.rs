@@ -129,7 +129,7 @@ fn keep_alone(whereabouts: &Whereabouts, toolchain: &Toolchain, out: &Path) -> R
 
 fn find_lines(lab: &Lab, case: &Case, request: &Request, [bad, good]: &[Tree; 2], located: &mut Located) -> Result<()> {
     let versions = [bad.stated_version()?, good.stated_version()?];
-    let has_a_base = versions.map(|version| version.is_some_and(|it| debian::bases().contains(&it)));
+    let has_a_base = versions.map(|version| version.is_some_and(|it| debian::bases().contains(&it) || lab.bases.version() == Some(it)));
     let from_the_good_end =
         has_a_base == [false, true] && bad.name.parse::<crate::base::Version>().is_ok() && !lab.builds_releases();
     let (home, away, wanted) = if from_the_good_end { (good, bad, Verdict::Bad) } else { (bad, good, Verdict::Good) };

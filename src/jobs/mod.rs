@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use self::answer::Answer;
 use crate::base::{Config, Context, Result, Store};
 use crate::fix::propose::Proposal;
+use crate::lab::Matrix;
 use crate::toolchain::origins;
 
 /// Those that a comment can ask for are saved, to go from job to job.
@@ -66,9 +67,10 @@ pub enum Request {
     Round(rounds::Request),
 }
 
-/// Puts into words what a job leaves in its `--out` while it runs.
+/// Puts into words what a job shows, or leaves in its `--out`, while it runs.
 pub struct Writer {
     pub pass: fn(&watch::Pass, &Path) -> Result<()>,
+    pub matrix: fn(&Matrix) -> String,
     pub description: fn(&Proposal) -> String,
 }
 

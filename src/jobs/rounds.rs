@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answer, bisect};
 use crate::base::{Context, Result, actions, bad_input, digest, files, process};
+use crate::bisect::Bisection;
 use crate::history::Repository;
 
 const VERSION: u32 = 2;
@@ -50,13 +51,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
 /// Hands out for the first search that needs it. The others of a pass have the same ends, and often the same culprit.
 fn plan(cx: &Context, work: Work, probes: NonZeroUsize) -> Result<Answer> {
     let mut next = Vec::new();
-    for (id, mut ticket) in work.tickets()? {
-        // A branch may move before the next job.
-        let repository = Repository::open(cx, ticket.sources.repo.as_deref().unwrap_or_default())?;
-        for end in ticket.good.iter_mut().chain(&mut ticket.bad) {
-            *end = format!("git:{}", repository.resolve(end.trim_start_matches("git:"))?);
-        }
-        work.write(&id, &ticket)?;
+    for (id, mut ticket) in pinned(cx, work)? {
         ticket.search.hand_out = Some(probes);
         if let (Answer::OverCommits(step), true) = (bisect::run(cx, &work.resuming(&id, ticket)?)?, next.is_empty()) {
             next = step.next;
@@ -65,6 +60,25 @@ fn plan(cx: &Context, work: Work, probes: NonZeroUsize) -> Result<Answer> {
     work.remove_copies()?;
     actions::set_output("commits", serde_json::json!(next))?;
     Ok(Answer::HandedOut { next })
+}
+
+/// The searches, with hashes for their ends, since a branch may move before the next job.
+fn pinned(cx: &Context, work: Work) -> Result<Vec<(String, bisect::Request)>> {
+    let mut tickets = work.tickets()?;
+    for (id, ticket) in &mut tickets {
+        let repository = Repository::open(cx, ticket.sources.repo.as_deref().unwrap_or_default())?;
+        for end in ticket.good.iter_mut().chain(&mut ticket.bad) {
+            *end = format!("git:{}", repository.resolve(end.trim_start_matches("git:"))?);
+        }
+        work.write(id, ticket)?;
+    }
+    Ok(tickets)
+}
+
+/// A revert that cures the bad end of the folder's one search, if probes would be dear and there is one.
+pub fn revert_first(cx: &Context, work: Work) -> Result<Option<Bisection>> {
+    let Some((id, ticket)) = pinned(cx, work)?.pop() else { return Ok(None) };
+    bisect::revert_first(cx, &work.resuming(&id, ticket)?)
 }
 
 fn probe(cx: &Context, work: Work, commit: &str) -> Result<Answer> {

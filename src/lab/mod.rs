@@ -1,17 +1,20 @@
 //! The one place that joins building and running: from a case and what the user named to a verdict.
 
+mod bases;
 mod matrix;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::bases::Bases;
 pub use self::matrix::{Matrix, Memory, Subject, ToolchainSummary, cell_of, check, check_one};
 use crate::base::{Context, Error, Release, Result, bad_input, note};
 use crate::build::{self, BuildConfig};
 use crate::case::{Case, Needs};
 use crate::history::Repository;
-use crate::toolchain::{Profile, Spec, Toolchain, debian, machine, release};
+use crate::toolchain::{Profile, Spec, Toolchain, debian, heads, machine, release};
+use crate::toolchain::origins::explorer;
 use crate::tree::{Patch, Tree};
 
 /// Where source comes from, and how it is built.
@@ -24,6 +27,10 @@ pub struct Sources {
     /// How to build
     #[arg(long, value_name = "NAME", default_value = "auto")]
     pub profile: Profile,
+    /// A build folder or install prefix of LLVM, which is only read, for overlays to take their other objects from
+    #[arg(long, value_name = "DIR[@REV]")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
 }
 
 #[derive(Clone)]
@@ -32,16 +39,16 @@ pub struct Lab<'a> {
     pub repository: Option<Rc<Repository>>,
     pub patches: Vec<Patch>,
     pub profile: Profile,
+    pub bases: Rc<Bases>,
 }
 
 impl<'a> Lab<'a> {
     pub fn open(cx: &'a Context, sources: &Sources, patches: &[String]) -> Result<Self> {
-        Ok(Self {
-            cx,
-            patches: patches.iter().map(|name| Patch::find(cx, name)).collect::<Result<_>>()?,
-            repository: sources.repo.as_deref().map(|place| Repository::open(cx, place).map(Rc::new)).transpose()?,
-            profile: sources.profile,
-        })
+        let patches = patches.iter().map(|name| Patch::find(cx, name)).collect::<Result<_>>()?;
+        let repository = sources.repo.as_deref().map(|place| Repository::open(cx, place).map(Rc::new)).transpose()?;
+        let bases = Rc::new(Bases::open(cx, sources.base.as_deref(), repository.as_ref())?);
+        heads::restore(cx)?;
+        Ok(Self { cx, patches, repository, profile: sources.profile, bases })
     }
 
     /// The toolchain named, or the most natural one.
@@ -70,7 +77,7 @@ impl<'a> Lab<'a> {
     fn default_spec(&self) -> Spec {
         match (&self.repository, self.builds_releases()) {
             (Some(_), _) => Spec::Revision("HEAD".into()),
-            (None, true) => Spec::Release(Release::Exact(debian::newest_base())),
+            (None, true) => Spec::Release(Release::Exact(self.bases.version().unwrap_or_else(debian::newest_base))),
             (None, false) => which::which("clang").map_or(Spec::Release(Release::NEWEST), Spec::Path),
         }
     }
@@ -80,7 +87,16 @@ impl<'a> Lab<'a> {
     }
 
     pub fn toolchain(&self, spec: &Spec, config: &BuildConfig) -> Result<Toolchain> {
+        if let (Spec::Release(wanted), Profile::Asserts, []) = (spec, config.profile, &self.patches[..])
+            && let Some(toolchain) = explorer::release_with_assertions(self.cx, *wanted)?
+        {
+            return Ok(toolchain);
+        }
         match spec {
+            Spec::Nightly if self.patches.is_empty() => match self.bases.nightlies(self.cx, config)?.first() {
+                Some(newest) => newest.fetch(self.cx),
+                None => bad_input!("no nightly is on offer; add `{}` to the `origins` setting", explorer::ORIGIN.name),
+            },
             Spec::Path(path) if !self.builds_releases() => machine::at(path),
             Spec::Release(wanted) if !self.builds_releases() => {
                 match (release::get(self.cx, *wanted, &config.needs.tools), wanted) {
@@ -102,7 +118,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn build(&self, tree: &Tree, config: &BuildConfig) -> Result<Toolchain> {
-        build::build(self.cx, tree, config)
+        build::build(self.cx, tree, config, self.bases.for_tree(self.cx, tree, config)?)
     }
 
     /// Two trees' compilers, built again until only the trees can make them differ. `None` if they never settle.
@@ -126,6 +142,7 @@ impl<'a> Lab<'a> {
             (Spec::Revision(revision), None) => {
                 bad_input!("{revision} is a git revision; add --repo to say of which repository")
             }
+            (Spec::Nightly, _) => bad_input!("a nightly has no source of its own; name its commit, with --repo"),
             (Spec::Path(path), _) => {
                 bad_input!(
                     "{} is already built, so it takes no patch or profile; name a release, or a commit with --repo",

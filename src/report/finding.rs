@@ -108,7 +108,7 @@ fn evidence(found: &Bisection) -> String {
     let hint = |hint: &Hint| {
         let what =
             hint.release.map_or(format!("{} undone", plain(&short(&hint.commit))), |major| format!("release {major}"));
-        vec![what, hint.verdict.to_string(), String::new(), format!("{:.1}", hint.seconds), "a hint only".into()]
+        vec![hint.nightly.as_deref().map_or(what, code), hint.verdict.to_string(), String::new(), format!("{:.1}", hint.seconds), "a hint only".into()]
     };
     let heading = ["Tested", "Verdict", "Bad runs", "Seconds", "Compiler"].map(str::to_owned).to_vec();
     table(heading, found.probes.iter().map(probe).chain(found.hints.iter().map(hint)))

@@ -6,6 +6,7 @@ use super::document::Document;
 use super::markdown::{block, code, verification};
 use super::{finding, short};
 use crate::base::digest;
+use crate::bisect::{Bisection, Outcome, Proof};
 use crate::case::Cell;
 use crate::fix::Verification;
 use crate::jobs::watch::Finding;
@@ -63,7 +64,9 @@ fn regression(name: &str, findings: &[&Finding]) -> Standing {
         format!("## {}\n\n{}\n\n{}\n{search}\n", code(&cell.target), now(cell), said.concat())
     };
     let gist = findings.iter().map(|Finding { cell, search }| {
-        let search = search.as_ref().map(|search| (search.outcome, &search.candidates));
+        // A revert leaves the search open, so the pair that follows is news.
+        let outcome = |search: &Bisection| if search.proof == Some(Proof::Revert) { Outcome::Range } else { search.outcome };
+        let search = search.as_ref().map(|search| (outcome(search), &search.candidates));
         (&cell.target, cell.seen.verdict, &cell.seen.signature, search)
     });
     Standing::Open {

@@ -26,7 +26,7 @@ use crate::jobs::{Answer, Writer};
 /// The `schema` of every JSON document. Fields may be added without a new number.
 const SCHEMA: u32 = 1;
 
-pub const WRITER: Writer = Writer { pass: write_pass, description: proposal::description };
+pub const WRITER: Writer = Writer { pass: write_pass, matrix: terminal::matrix, description: proposal::description };
 
 /// What a command has to say, both ways.
 pub struct Output {

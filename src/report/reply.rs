@@ -8,6 +8,8 @@ use crate::case::{Cell, Verdict};
 use crate::jobs::triage::Reduction;
 
 pub const WORKING: &str = "Working on it. The result will replace this comment.\n";
+pub const GOES_ON: &str = "\nThe search goes on to the first bad commit, and its result will replace this comment.\n";
+pub const CUT_SHORT: &str = "\nThe rest of the search ended without a result. The workflow's log says why.\n";
 pub const NO_RESULT: &str = "The job ended without a result. The workflow's log says why.\n";
 
 pub fn usage(commands: &str, mistake: Option<&str>) -> String {

@@ -142,7 +142,7 @@ fn sizes(entries: &[gc::Entry], total_is: &str) -> String {
     lines(rows.chain([row(entries.iter().map(|entry| entry.bytes).sum(), total_is)]))
 }
 
-fn matrix(matrix: &Matrix) -> String {
+pub(super) fn matrix(matrix: &Matrix) -> String {
     let heading = ["case".to_owned(), "target".into()]
         .into_iter()
         .chain(matrix.subjects.iter().map(|subject| short(subject.label())));

@@ -1,6 +1,7 @@
 //! From a spec to a runnable compiler.
 
 pub mod archive;
+pub mod heads;
 pub mod origins;
 pub mod programs;
 mod record;

@@ -16,6 +16,9 @@ pub struct Record {
     pub version: Option<Version>,
     #[serde(rename = "made")]
     pub provenance: Provenance,
+    /// For one that was fetched with them, or linked with a base that has them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_assertions: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +57,7 @@ pub struct BuildInfo {
     pub profile: Profile,
     /// Why this profile was chosen.
     pub reason: String,
-    /// For an overlay, the release whose objects stand in for the unchanged files.
+    /// For an overlay, the build whose objects stand in for the unchanged files.
     pub base: Option<String>,
     /// The first tree that it was built from. Later trees with the same inputs share it.
     pub tree: String,
@@ -74,7 +77,7 @@ impl Record {
     pub const FORMAT: u32 = 1;
 
     pub fn new(id: &str, version: Option<Version>, provenance: Provenance) -> Self {
-        Self { format: Self::FORMAT, id: id.to_owned(), version, provenance }
+        Self { format: Self::FORMAT, id: id.to_owned(), version, provenance, has_assertions: false }
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -91,7 +94,7 @@ impl Record {
     /// How many times longer than a release it may take over a case.
     pub fn slowdown(&self) -> u32 {
         match self.build() {
-            Some(build) if build.profile != Profile::Overlay => 10,
+            Some(build) if build.profile != Profile::Overlay || self.has_assertions => 10,
             Some(build) if !build.recompiled.is_empty() => 3,
             _ => 1,
         }
@@ -100,6 +103,7 @@ impl Record {
     /// False for the user's own compiler, which may well have them.
     pub fn lacks_assertions(&self) -> bool {
         !matches!(self.provenance, Provenance::Path { .. })
+            && !self.has_assertions
             && self.build().is_none_or(|build| build.profile != Profile::Asserts)
     }
 
@@ -107,10 +111,11 @@ impl Record {
     pub fn describe(&self) -> String {
         match &self.provenance {
             Provenance::Path { path } => format!("the compiler at {}", path.display()),
+            Provenance::Release { origin, .. } if self.has_assertions => format!("prebuilt with assertions, from {origin}"),
             Provenance::Release { origin, .. } => format!("prebuilt, from {origin}"),
             Provenance::Built(build) => match (&build.base, build.profile) {
                 (Some(base), _) => format!(
-                    "overlay on {base}, which keeps its packaging patches outside the {} recompiled file(s)",
+                    "overlay on {base}, which keeps any packaging patches outside the {} recompiled file(s)",
                     build.recompiled.len()
                 ),
                 (None, Profile::Asserts) => "full build with assertions".into(),

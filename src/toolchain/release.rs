@@ -92,8 +92,7 @@ pub fn install(cx: &Context, offer: &Offer, unpack: Unpack) -> Result<Toolchain>
     let name = format!("{}-{}", offer.origin, offer.version);
     let folder = cx.store.ensure(Kind::Release, &name, |folder| {
         note!("fetching LLVM {} from {}", offer.version, offer.origin);
-        let wanted = |path: &Path| is_worth_keeping(path, offer.version.major);
-        unpack(cx, offer, [folder, &cx.store.hold(Kind::Release, &name)?], &wanted)?;
+        unpack(cx, offer, [folder, &cx.store.hold(Kind::Release, &name)?], &is_worth_keeping)?;
         let bin = folder.join("bin");
         for name in program_names() {
             let numbered = format!("{name}-{}", offer.version.major);
@@ -110,8 +109,8 @@ pub fn install(cx: &Context, offer: &Offer, unpack: Unpack) -> Result<Toolchain>
         }
         let packages = offer.packages.iter().map(|package| package.file_name().to_owned()).collect();
         let id = format!("{name}-{}", digest::of(&checksums));
-        Record::new(&id, Some(offer.version), Provenance::Release { origin: offer.origin.clone(), packages })
-            .write(folder)
+        let record = Record::new(&id, Some(offer.version), Provenance::Release { origin: offer.origin.clone(), packages });
+        Record { has_assertions: offer.origin == origins::explorer::ORIGIN.name, ..record }.write(folder)
     })?;
     Toolchain::stored(&folder)
 }
@@ -121,11 +120,12 @@ fn program_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Whether a path inside an install prefix is needed to run the tools.
-fn is_worth_keeping(path: &Path, major: u32) -> bool {
+pub(super) fn is_worth_keeping(path: &Path) -> bool {
     let path = path.to_string_lossy();
     match path.split('/').collect::<Vec<_>>()[..] {
         ["bin", name] => {
-            let name = name.strip_suffix(&format!("-{major}")).unwrap_or(name);
+            let numbered = name.rsplit_once('-').filter(|(_, major)| major.parse::<u32>().is_ok());
+            let name = numbered.map_or(name, |(name, _)| name);
             program_names().any(|known| known == name)
         }
         ["lib", name] => name.contains(".so") && !name.starts_with("libclang.so") && !name.starts_with("liblldb"),

@@ -9,6 +9,8 @@ pub enum Spec {
     Release(Release),
     Path(PathBuf),
     Revision(String),
+    /// The newest.
+    Nightly,
 }
 
 impl Spec {
@@ -31,6 +33,7 @@ impl Spec {
             Some(revision) if have_repository => Self::Revision(revision.into()),
             Some(_) => bad_input!("{text} is a git revision; add --repo to say of which repository"),
             None if path.exists() && (!have_repository || text.contains('/')) => Self::Path(path),
+            None if text == "nightly" && !have_repository => Self::Nightly,
             None if have_repository && !explicit_path => Self::Revision(text.into()),
             None => bad_input!(
                 "unknown toolchain `{text}`; give a release (22, 22.1.8, 13..23), the path of a clang, or a git revision with --repo"

@@ -70,6 +70,14 @@ impl Tree {
         Self { root, name, patches: Vec::new(), applied: Vec::new(), edits: BTreeMap::new() }
     }
 
+    /// The one that it was patched from, unless it is a release's.
+    pub fn commit(&self) -> Option<(&Rc<Repository>, Oid)> {
+        match &self.root {
+            Root::Commit(repository, commit) => Some((repository, *commit)),
+            Root::Folder(_) => None,
+        }
+    }
+
     /// Whether the patch applies.
     pub fn takes(&self, cx: &Context, patch: &Patch) -> bool {
         self.with(cx, patch).is_ok()

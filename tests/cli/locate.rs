@@ -49,7 +49,7 @@ const GUILTY: &str = "  case 't':\n    return word();\n";
 const HELPER: &str = "static const char *word() { return \"sema-bug\"; }\n";
 
 /// The good end, the culprit and the bad end, with commits to a core header all around.
-fn history(repo: &Miniature) -> [String; 3] {
+pub fn history(repo: &Miniature) -> [String; 3] {
     let noise = |number: u32| repo.commit(&[("llvm/include/llvm/IR/Value.h", &format!("int value{number}();\n"))]);
     let good = repo.commit(&[(SEMA, &sema("", 0, "")), ("llvm/include/llvm/IR/Value.h", "")]);
     (0..3).for_each(|number| drop(noise(number)));
@@ -95,7 +95,7 @@ fn a_fix_brings_what_it_needs_and_leaves_what_cannot_compile() {
     let expected = ["+static const char *word() { return \"sema-3\"; }", "+  case 't':", "+    return word();"];
     assert_eq!(changed_lines(&found), expected);
 
-    // The header is not carried, so it stays a suspect.
+    // A public header is not carried, so it stays a suspect.
     let by_header = repo.commit(&[
         (SEMA, &with_default(sema("", 0, ""))),
         ("llvm/include/Core.h", &header.replace("header-1", "header-2")),
@@ -114,7 +114,7 @@ fn a_search_proves_a_revert_before_it_builds_any_other_commit() {
     let line = format!("bisect --good {good} --bad {bad} {QUESTION}");
     let found = repo.json(0, &format!("{line} --proof revert"));
     assert_eq!((&found["culprit"], &found["proof"]), (&json!(culprit), &json!("revert")));
-    assert!(each(&found["probes"], "toolchain").iter().all(|probe| [&good, &bad].contains(&&probe.to_string())));
+    assert_eq!(each(&found["probes"], "toolchain"), [&bad]);
     assert!(
         found["report"].as_str().unwrap().contains("does not show that it was the first")
             && found["compiles"].as_u64() > Some(0)
@@ -126,4 +126,44 @@ fn a_search_proves_a_revert_before_it_builds_any_other_commit() {
         run.stderr
     );
     assert_eq!((&run.json()["culprit"], &run.json()["proof"]), (&json!(culprit), &json!("pair")));
+}
+
+#[test]
+fn a_dear_search_builds_only_the_bad_end_and_the_pair() {
+    let repo = Miniature::new();
+    let [good, culprit, bad] = history(&repo);
+    let found = repo.json(0, &format!("bisect --good {good} --bad {bad} {QUESTION}"));
+    let parent = repo.git(&format!("rev-parse {culprit}~"));
+    assert_eq!((each(&found["probes"], "toolchain"), &found["proof"]), (vec![&*bad, &culprit, parent.trim()], &json!("pair")));
+
+    // A second cause keeps any one revert from curing it, so halving has to end the search.
+    let bad = repo.commit(&[("llvm/lib/Table.td", "table-sema-bug\n")]);
+    let found = repo.json(0, &format!("bisect --good {good} --bad {bad} --proof revert {QUESTION}"));
+    assert_eq!((&found["culprit"], &found["proof"]), (&json!(culprit), &json!("pair")));
+}
+
+#[test]
+fn a_librarys_own_header_is_carried_alone_or_for_what_it_declares() {
+    let (repo, header) = (Miniature::new(), "llvm/lib/Words.h");
+    let source = |call: &str| format!("#include \"Words.h\"\n\nconst char *sema() {{\n  return {call}();\n}}\n");
+    let word = |name: &str, word: &str| format!("inline const char *{name}() {{ return \"{word}\"; }}\n");
+    let bad = repo.commit(&[(SEMA, &source("first")), (header, &word("first", "sema-bug"))]);
+    let alone = repo.commit(&[(header, &word("first", "sema-2"))]);
+    let both = repo.commit(&[(SEMA, &source("second")), (header, &(word("first", "sema-bug") + &word("second", "sema-2")))]);
+    for (good, functions) in [(alone, &["first"][..]), (both, &["sema", "second"])] {
+        let found = repo.json(0, &format!("locate --good {good} --bad {bad} --no-verify {QUESTION}"));
+        assert_eq!(each(&found["changes"], "function"), functions);
+    }
+}
+
+#[test]
+fn half_of_a_fix_that_only_hides_the_bug_is_not_offered() {
+    let repo = Miniature::new();
+    let source = |first: &str, second: &str| {
+        format!("const char *sema() {{\n  const char *word = \"off\";\n{first}  (void)0;\n{second}  return word;\n}}\n")
+    };
+    let bad = repo.commit(&[(SEMA, &source("  word = \"sema-bug\";\n", ""))]);
+    let good = repo.commit(&[(SEMA, &source("", "  if (*word == 'o') word = \"sema-2\";\n"))]);
+    let found = repo.json(0, &format!("locate --good {good} --bad {bad} --no-verify {QUESTION}"));
+    assert_eq!(changed_lines(&found).len(), 2, "{found:#}");
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod bad_input;
+mod bases;
 mod bisect;
 mod build;
 mod check;

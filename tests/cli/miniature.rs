@@ -76,6 +76,10 @@ impl Miniature {
         repository
     }
 
+    pub fn env(self, name: &'static str, value: &str) -> Self {
+        Self { sandbox: self.sandbox.env(name, value), ..self }
+    }
+
     /// A recipe named `word`, whose one case is bad when the compiler says `sema-bug`.
     pub fn add_recipe(&self) {
         self.write(

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::actions::Actions;
 use crate::github::GitHub;
+use crate::locate::history;
 use crate::miniature::Miniature;
 
 const INSTALL: &str = "cargo install --locked --git https://example.invalid/warpwatch --rev v1 --root";
@@ -52,6 +53,7 @@ fn the_scheduled_workflow_bisects_in_rounds_with_a_lost_job_and_no_cache() {
     actions.run("watch", "schedule", &json!({}));
     assert_jobs(&actions, "setup check finish publish", 0);
     assert_eq!((github.writes(), actions.log.contains(INSTALL)), (vec![], false));
+    assert!(!actions.log.contains("building "), "the head is among the caches:\n{}", actions.log);
 }
 
 #[test]
@@ -65,13 +67,35 @@ fn the_comment_workflow_builds_only_where_it_cannot_write() {
         ("stranger", "/warpwatch check", ""),
         ("read", "/warpwatch check", "setup accept"),
         ("write", "/warpwatch check word", "setup accept run post"),
-        ("write", "/warpwatch bisect word", "setup accept plan probe plan probe plan run post"),
+        ("write", "/warpwatch bisect word", "setup accept revert plan probe plan probe plan run post"),
     ] {
         actions.run("respond", "issue_comment", &github.comment(number, login, body));
         assert_jobs(&actions, jobs, 0);
     }
     assert!(matches!(&github.replies()[..], [check, bisect] if check.contains("**bad") && bisect.contains(&culprit)));
     assert_eq!(actions.caches, []);
+}
+
+#[test]
+fn a_dear_searchs_revert_is_posted_first_and_its_pair_is_edited_in() {
+    let (repo, github) = installed();
+    let mut actions = Actions::new(&repo, &github);
+    repo.commit(&[("llvm/include/llvm/IR/Value.h", "")]);
+    actions.run("watch", "schedule", &json!({}));
+    let [good, culprit, _] = history(&repo);
+    let posts = |actions: &Actions| {
+        assert!(actions.jobs.contains(&("announce".into(), "success")), "{:?}\n{}", actions.jobs, actions.log);
+        let bodies = std::mem::take(&mut github.hub().bodies);
+        let named = bodies.iter().filter(|body| body.contains(&culprit));
+        Vec::from_iter(named.map(|body| body.contains("does not show that it was the first")))
+    };
+    actions.run("watch", "schedule", &json!({}));
+    assert_eq!((posts(&actions), github.own(false).len()), (vec![true, false], 1));
+
+    actions.caches.clear();
+    let comment = github.comment(github.open("", None), "write", &format!("/warpwatch bisect word --good {good}"));
+    actions.run("respond", "issue_comment", &comment);
+    assert_eq!((posts(&actions), github.replies().len()), (vec![true, false], 1));
 }
 
 #[test]

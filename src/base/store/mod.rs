@@ -5,10 +5,11 @@
 
 pub mod files;
 pub mod gc;
+mod lock;
 mod seal;
 
 use std::collections::HashMap;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 use fs_err as fs;
 use serde::Serialize;
 
+pub use self::lock::{Lock, Stopwatch};
 use super::{Result, bad_environment, digest, note};
 
 const FORMAT: &str = "1";
@@ -66,9 +68,6 @@ pub struct Store {
     in_use: Mutex<HashMap<PathBuf, File>>,
     _scratch_lock: File,
 }
-
-/// The sole right to change one entry, until it is dropped.
-pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
 
 impl Store {
     pub fn open() -> Result<Self> {
@@ -163,20 +162,6 @@ impl Store {
         let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
         names.sort();
         names
-    }
-
-    /// Waits until no other process is changing the entry.
-    pub fn lock(&self, kind: Kind, name: &str) -> Result<Lock> {
-        let file = lock_file(&self.lock_path(kind, name, "make"))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                note!("waiting for another warpwatch to finish with {}/{name}", kind.folder());
-                file.lock()?;
-            }
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-        }
-        Ok(Lock(file))
     }
 
     /// The entry, which `make` fills unless this or another process already has.

@@ -66,6 +66,16 @@ impl File {
         Self { path: path.into(), home, away, items, changes }
     }
 
+    /// Whether it is compiled by itself, unlike a header or a table.
+    pub fn is_a_source(&self) -> bool {
+        self.path.ends_with(".cpp")
+    }
+
+    /// With its last `/`.
+    pub fn folder(&self) -> &str {
+        self.path.trim_end_matches(|c| c != '/')
+    }
+
     /// For each change, the lines that only one side has.
     pub fn changed_lines(&self) -> Vec<Vec<&str>> {
         let [home, away] = [&self.home, &self.away].map(|text| Vec::from_iter(text.lines().map(str::trim)));

@@ -2,12 +2,31 @@
 
 use std::collections::BTreeSet;
 
+use super::Edits;
 use super::changes::{Edit, File};
+use super::rank::Suspect;
 use crate::base::{Result, patterns};
 
 patterns! {
     ERROR = r"(?m)^(\S+?):(\d+):\d+: (?:fatal )?error: (.*)";
     NAME = r"['‘](?:[\w:]*::)?(\w+)['’]";
+}
+
+/// The changes to the headers that declare what a build's errors name, and are not among the edits.
+pub fn declared_in(files: &[File], headers: &BTreeSet<usize>, edits: &Edits, log: &str) -> Vec<Suspect> {
+    let names = BTreeSet::from_iter(ERROR.captures_iter(log).flat_map(|error| names_in(&error[3])));
+    let folders = BTreeSet::from_iter(edits.keys().map(|&file| files[file].folder()));
+    let is_wanted = |&(file, change): &Suspect| {
+        let item = &files[file].changes[change].item;
+        let is_chosen = edits.get(&file).is_some_and(|edits| edits.iter().any(|edit| edit.change == change));
+        !is_chosen && !item.lines.is_empty() && names.contains(&item.name)
+    };
+    let near = headers.iter().filter(|&&file| folders.contains(files[file].folder()) && files[file].path.ends_with(".h"));
+    near.flat_map(|&file| (0..files[file].changes.len()).map(move |change| (file, change))).filter(is_wanted).collect()
+}
+
+fn names_in(message: &str) -> Vec<String> {
+    NAME.captures_iter(message).map(|name| name[1].to_owned()).collect()
 }
 
 /// The next set to try, after a build's log. If it is `drastic`, a whole declaration goes for any error in it.
@@ -18,7 +37,7 @@ pub fn after(file: &File, edits: &[Edit], log: &str, drastic: bool) -> Result<Ve
         let Some(&origin) = error[2].parse::<usize>().ok().and_then(|line| origins.get(line.checked_sub(1)?)) else {
             continue;
         };
-        let names = Vec::from_iter(NAME.captures_iter(&error[3]).map(|name| name[1].to_owned()));
+        let names = names_in(&error[3]);
         let declares = |at: &usize| {
             let name = &file.changes[*at].item.name;
             !chosen.contains(at)

@@ -5,6 +5,7 @@ mod changes;
 mod mend;
 mod outline;
 mod rank;
+mod trials;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,9 +14,10 @@ use serde::Serialize;
 
 use self::changes::{Edit, File};
 use self::rank::{Evidence, Suspect};
+use self::trials::Trials;
+use super::Probe;
 use super::repeat::Repeater;
-use super::{Probe, subset};
-use crate::base::{Error, Result, note};
+use crate::base::{Result, note};
 use crate::build::BuildConfig;
 use crate::case::{Case, Tool, Verdict};
 use crate::history::{Listing, Repository};
@@ -23,15 +25,15 @@ use crate::lab::{Lab, Memory, Subject, check_one};
 use crate::run;
 use crate::run::coverage::Coverage;
 use crate::tree::diff::{self, Line};
-use crate::tree::mail::{Mail, Message, OWN_NAME};
-use crate::tree::{Patch, Tree, differences, reach};
+use crate::tree::{Tree, differences, reach};
 
 const MOST_BATCHES: usize = 12;
 /// How many changes of one file are carried at once, and from how far down the order they are taken.
 const BATCH: usize = 6;
 const REACH: usize = 150;
-/// After this many failures to compile, whole declarations are left out, and after one more the batch is.
-const MENDS: usize = 2;
+/// How many batches may then change a header or a table, of a folder with this many sources at most.
+const DEAR_BATCHES: usize = 3;
+const FEW_READERS: usize = 60;
 const LISTED: usize = 20;
 /// A program's own source, which an overlay compiles in any case. To name it has the program linked with its symbols.
 const MAINS: [(Tool, &str); 3] = [
@@ -69,7 +71,21 @@ pub struct Finding {
 
 /// By each file's place.
 type Edits = BTreeMap<usize, Vec<Edit>>;
-type Placed = (usize, Edit);
+
+impl Place {
+    fn of(files: &[File], (file, change): Suspect) -> Self {
+        Self { file: files[file].path.clone(), function: files[file].changes[change].item.name.clone() }
+    }
+}
+
+/// Takes out of the order the likeliest suspects of the first file that will do.
+fn take_batch(order: &mut Vec<Suspect>, will_do: impl Fn(usize) -> bool) -> Option<Vec<Suspect>> {
+    let first = order.iter().position(|&(file, _)| will_do(file))?;
+    let (file, within_reach) = (order[first].0, order.iter().take(REACH.max(first + 1)));
+    let batch = Vec::from_iter(within_reach.filter(|it| it.0 == file).take(BATCH).copied());
+    order.retain(|suspect| !batch.contains(suspect));
+    Some(batch)
+}
 
 impl Search<'_> {
     pub fn run(&self) -> Result<Finding> {
@@ -80,41 +96,46 @@ impl Search<'_> {
             order.len(),
             files.iter().filter(|it| !it.changes.is_empty()).count()
         );
-        let place = |(file, change): Suspect| Place {
-            file: files[file].path.clone(),
-            function: files[file].changes[change].item.name.clone(),
-        };
-        // What leaves the verdict as it is stays, since a cure may take changes in two files.
-        let mut harmless = Edits::new();
+        let headers = self.cheap_headers(&files)?;
+        let mut trials = Trials { search: self, files: &files, harmless: Edits::new() };
+        let (ranked, mut for_later) = (order.clone(), Vec::new());
+        let mut flipped = None;
         for _ in 0..MOST_BATCHES {
-            let Some(first) = order.iter().position(|(file, _)| files[*file].path.ends_with(".cpp")) else { break };
-            let (file, within_reach) = (order[first].0, order.iter().take(REACH.max(first + 1)));
-            let batch = Vec::from_iter(within_reach.filter(|it| it.0 == file).take(BATCH).copied());
-            note!(
-                "trying {}: {}",
-                files[file].path,
-                Vec::from_iter(batch.iter().map(|&it| place(it).function)).join(", ")
-            );
-            let (edits, verdict) = self.carry(&files, &harmless, &batch)?;
-            order.retain(|suspect| !batch.contains(suspect));
-            if verdict == Some(self.wanted) {
-                let edits = self.pare(&files, edits, file)?;
-                let changes = edits.iter().flat_map(|(&file, edits)| edits.iter().map(move |edit| (file, edit.change)));
-                let (changes, diff) =
-                    (BTreeSet::from_iter(changes).into_iter().map(place).collect(), diff_of(&files, &edits)?);
-                if self.is_proved(&diff)? {
-                    return Ok(Finding {
-                        changes,
-                        telling: telling(&files, &edits, &diff),
-                        diff,
-                        suspects: Vec::new(),
-                    });
-                }
-            } else if verdict.is_some_and(Verdict::is_decisive) {
-                harmless = edits;
+            let Some(batch) = take_batch(&mut order, |file| files[file].is_a_source()) else { break };
+            let tried = trials.of(&batch, &headers, false)?;
+            for_later.extend(tried.wants_a_header.then_some(batch));
+            if tried.flipping.is_some() {
+                flipped = tried.flipping;
+                break;
             }
         }
-        Ok(Finding { suspects: order.into_iter().take(LISTED).map(place).collect(), ..Finding::default() })
+        let mut untried = order.clone();
+        for_later.extend(std::iter::from_fn(|| take_batch(&mut untried, |file| headers.contains(&file))).take(DEAR_BATCHES));
+        for_later.sort_by_key(|batch| ranked.iter().position(|suspect| *suspect == batch[0]));
+        for batch in for_later.iter().take(DEAR_BATCHES) {
+            if flipped.is_none() {
+                order.retain(|suspect| !batch.contains(suspect));
+                flipped = trials.of(batch, &headers, true)?.flipping;
+            }
+        }
+        let place = |suspect| Place::of(&files, suspect);
+        let Some(edits) = flipped else {
+            return Ok(Finding { suspects: order.into_iter().take(LISTED).map(place).collect(), ..Finding::default() });
+        };
+        let changes = edits.iter().flat_map(|(&file, edits)| edits.iter().map(move |edit| (file, edit.change)));
+        let (changes, diff) = (BTreeSet::from_iter(changes).into_iter().map(place).collect(), diff_of(&files, &edits)?);
+        Ok(Finding { changes, telling: telling(&files, &edits, &diff), diff, suspects: Vec::new() })
+    }
+
+    /// The headers and tables that only a few sources beside them can read.
+    fn cheap_headers(&self, files: &[File]) -> Result<BTreeSet<usize>> {
+        let inputs = self.home.inputs()?;
+        let is_cheap = |file: &File| {
+            let folder = file.folder();
+            let beside = inputs.range(folder.to_owned()..).take_while(|(path, _)| path.starts_with(folder));
+            !folder.contains("/include/") && beside.filter(|(path, _)| path.ends_with(".cpp")).count() <= FEW_READERS
+        };
+        Ok((0..files.len()).filter(|&at| !files[at].is_a_source() && is_cheap(&files[at])).collect())
     }
 
     /// Those that both trees have, and that can reach the case's tools.
@@ -171,88 +192,6 @@ impl Search<'_> {
         })
     }
 
-    /// The edits with as much of the batch as compiles, and their verdict if any of it does.
-    fn carry(&self, files: &[File], earlier: &Edits, batch: &[Suspect]) -> Result<(Edits, Option<Verdict>)> {
-        let (index, mut all) = (batch[0].0, earlier.clone());
-        for &(_, change) in batch {
-            let edits = all.entry(index).or_default();
-            if edits.iter().all(|edit| edit.change != change) {
-                edits.extend(files[index].edits(change)?);
-            }
-        }
-        for round in 0..=MENDS + 1 {
-            match self.verdict(files, &all)? {
-                Ok(verdict) => return Ok((all, Some(verdict))),
-                Err(log) => all.insert(index, mend::after(&files[index], &all[&index], &log, round >= MENDS)?),
-            };
-            if !all[&index].iter().any(|edit| batch.contains(&(index, edit.change))) {
-                break;
-            }
-        }
-        Ok((all, None))
-    }
-
-    /// Or the log of a build that failed.
-    fn verdict(&self, files: &[File], edits: &Edits) -> Result<Result<Verdict, String>> {
-        let cx = self.lab.cx;
-        match self.lab.build(&self.patched(&diff_of(files, edits)?)?, &self.config) {
-            Err(Error::DoesNotBuild { log, .. }) => Ok(Err(String::from_utf8_lossy(&fs_err::read(log)?).into_owned())),
-            built => {
-                let toolchain = built?;
-                let cell = check_one(cx, self.case, &Subject::Ready(toolchain.clone()))?;
-                cx.store.release(toolchain.prefix());
-                Ok(Ok(cell.seen.verdict))
-            }
-        }
-    }
-
-    fn patched(&self, diff: &[u8]) -> Result<Tree> {
-        let message = Message { subject: "A trial".into(), body: String::new() };
-        if diff.is_empty() {
-            Ok(self.home.clone())
-        } else {
-            self.home.with(self.lab.cx, &Patch::of("trial", vec![Mail::new(OWN_NAME, &message, diff)]))
-        }
-    }
-
-    /// By file, then by declaration, then by edit. The `last` file is the one that made the difference.
-    fn pare(&self, files: &[File], edits: Edits, last: usize) -> Result<Edits> {
-        let mut flat =
-            Vec::from_iter(edits.into_iter().flat_map(|(file, edits)| edits.into_iter().map(move |edit| (file, edit))));
-        flat.sort_by_key(|(file, _)| *file != last);
-        let gathered = |chosen: &[Placed]| {
-            let mut edits = Edits::new();
-            chosen.iter().for_each(|(file, edit)| edits.entry(*file).or_default().push(edit.clone()));
-            edits
-        };
-        let kin: [fn(&Placed, &Placed) -> bool; 3] = [
-            |one, other| one.0 == other.0,
-            |one, other| (one.0, one.1.change) == (other.0, other.1.change),
-            |_, _| false,
-        ];
-        for are_kin in kin {
-            let groups = Vec::from_iter(flat.chunk_by(are_kin));
-            let those = |chosen: &[usize]| Vec::from_iter(chosen.iter().flat_map(|&at| groups[at]).cloned());
-            let kept = subset::pared(groups.len(), 1, |chosen| {
-                note!("trying {} of the {} edit(s) that flip it", those(chosen).len(), flat.len());
-                self.verdict(files, &gathered(&those(chosen))).map(|verdict| verdict == Ok(self.wanted))
-            })?;
-            flat = those(&kept);
-        }
-        Ok(gathered(&flat))
-    }
-
-    /// To compile a file at all can change a verdict, since an overlay then loses that file's packaging patches.
-    fn is_proved(&self, diff: &[u8]) -> Result<bool> {
-        let trees = [&self.patched(diff)?, self.home];
-        differ(
-            self.lab,
-            self.case,
-            &self.config,
-            if self.wanted == Verdict::Good { trees } else { [trees[1], trees[0]] },
-            super::CONFIDENCE,
-        )
-    }
 }
 
 /// Whether the first tree is good and the second bad, on compilers which are made alike, as surely as a search asks.

@@ -32,14 +32,14 @@ pub fn suspects(files: &[File], evidence: &Evidence) -> Vec<Suspect> {
     for (index, file) in files.iter().enumerate() {
         let use_of = |item: &super::outline::Item| evidence.coverage.of(&item.qualified());
         let runs = evidence.coverage.is_empty()
-            || !file.path.ends_with(".cpp")
+            || !file.is_a_source()
             || file.items.iter().filter_map(use_of).any(|it| it > Use::Never);
         let of_file = [
             (!runs, 0.01),
             (is_of_the_pass(file, evidence), 200.0),
             (says_it(file, evidence), 3.0),
             (FOR_GPUS.is_match(&file.path), 3.0),
-            (!file.path.ends_with(".cpp"), 0.3),
+            (!file.is_a_source(), 0.3),
         ];
         for (at, (change, lines)) in file.changes.iter().zip(file.changed_lines()).enumerate() {
             let by_use = match use_of(&change.item).filter(|_| !change.lines.is_empty()) {
@@ -47,7 +47,7 @@ pub fn suspects(files: &[File], evidence: &Evidence) -> Vec<Suspect> {
                 Some(Use::ForTheCase) => 8.0,
                 Some(Use::Always) => 2.0,
                 Some(Use::Never) => 0.02,
-                None if change.lines.is_empty() && file.path.ends_with(".cpp") => continue,
+                None if change.lines.is_empty() && file.is_a_source() => continue,
                 None => 1.0,
             };
             let is_on_the_stack = evidence.stack.iter().any(|frame| frame.ends_with(&change.item.qualified()));

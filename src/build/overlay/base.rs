@@ -1,146 +1,124 @@
-//! A release's headers and objects, which stand in for every file that a tree has not changed.
+//! What an overlay stands on: Debian's build of a release, or any other build that has been adopted.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use fs_err as fs;
 
-use super::diagnostics::{self, APPENDED};
-use crate::base::{Context, Kind, Result, Version, files, note};
-use crate::build::includes::DERIVED;
-use crate::build::ninja::Graph;
-use crate::build::workspace::Workspace;
-use crate::history::Listing;
-use crate::toolchain::debian;
+use super::Parts;
+use super::adopt::Adopted;
+use crate::base::{Context, Release, Result, Version, files};
+use crate::build::options::{self, OPTIONS};
+use crate::case::Needs;
+use crate::toolchain::{Profile, debian};
+use crate::tree::Tree;
 
-pub struct Base {
-    folder: PathBuf,
+const GENERATORS: [(&str, &str); 3] =
+    [("LLVM_TABLEGEN", "llvm-tblgen"), ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"), ("CLANG_TABLEGEN", "clang-tblgen")];
+
+#[derive(Clone)]
+pub enum Base {
+    Debian(Version),
+    Adopted(Rc<Adopted>),
 }
 
 impl Base {
-    pub fn fetch(cx: &Context, version: Version) -> Result<Self> {
-        let folder = cx.store.ensure(Kind::Base, &debian::base_name(version), |folder| {
-            note!("fetching the headers and static libraries of LLVM {version}");
-            debian::unpack_development_files(cx, version, folder)?;
-            for archive in files::under(&folder.join("lib"))? {
-                unpack_members(&folder.join("lib").join(&archive), &folder.join("objects").join(&archive))?;
+    /// The release, if it is Debian's, whose programs then serve wherever a tree changes nothing.
+    pub fn release(&self) -> Option<Version> {
+        match self {
+            Self::Debian(version) => Some(*version),
+            Self::Adopted(_) => None,
+        }
+    }
+
+    pub fn label(&self) -> String {
+        match self {
+            Self::Debian(version) => format!("Debian's {version}"),
+            Self::Adopted(base) => base.label.clone(),
+        }
+    }
+
+    /// It changes with the headers and objects.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Debian(version) => debian::base_name(*version),
+            Self::Adopted(base) => base.name.clone(),
+        }
+    }
+
+    /// It changes with anything that an overlay takes.
+    pub fn digest(&self) -> String {
+        self.release().map_or_else(|| self.name(), debian::pins_digest)
+    }
+
+    pub fn has_assertions(&self) -> bool {
+        matches!(self, Self::Adopted(base) if base.options.has_assertions)
+    }
+
+    /// As much of these as it has.
+    pub fn part_of(&self, wanted: &Needs) -> Needs {
+        match self {
+            Self::Debian(_) => wanted.clone(),
+            Self::Adopted(base) => base.options.part_of(wanted),
+        }
+    }
+
+    pub fn tree(&self, cx: &Context) -> Result<Tree> {
+        match self {
+            Self::Debian(version) => Tree::of_release(cx, Release::Exact(*version)),
+            Self::Adopted(base) => Ok(base.tree.clone()),
+        }
+    }
+
+    pub fn parts(&self, cx: &Context) -> Result<Parts> {
+        match self {
+            Self::Debian(version) => Parts::fetch(cx, *version),
+            Self::Adopted(base) => Ok(Parts { folder: base.folder.clone() }),
+        }
+    }
+
+    /// The folder whose `bin` has TableGen, and whose `lib` has the shared libraries and Clang's own headers.
+    fn prefix(&self, cx: &Context) -> Result<PathBuf> {
+        match self {
+            Self::Debian(version) => Ok(debian::release(cx, *version)?.prefix().to_owned()),
+            Self::Adopted(base) => Ok(base.folder.clone()),
+        }
+    }
+
+    /// The base's TableGen programs are used, since the tree must not have changed them.
+    pub fn cmake_options(&self, cx: &Context) -> Result<Vec<String>> {
+        let (mut all, bin) = (options::cmake(Profile::Overlay, None), self.prefix(cx)?.join("bin"));
+        let present = GENERATORS.iter().filter(|(_, name)| bin.join(name).exists());
+        all.extend(present.map(|(option, name)| format!("-D{option}={}", bin.join(name).display())));
+        if let Self::Adopted(base) = self {
+            all.extend(base.options.for_cmake());
+        }
+        Ok(all)
+    }
+
+    /// What a link needs for the base's objects.
+    pub fn link_arguments(&self, cx: &Context) -> Result<Vec<String>> {
+        let lib = self.prefix(cx)?.join("lib");
+        let mut arguments = vec!["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".into()];
+        let libraries = match self {
+            Self::Debian(_) => OPTIONS.base_libraries.iter().map(PathBuf::from).collect(),
+            Self::Adopted(_) => {
+                // Its objects need not be position-independent.
+                arguments.push("-no-pie".into());
+                Vec::from_iter(files::under(&lib)?.into_iter().filter(|file| !file.starts_with("clang")))
             }
-            Ok(fs::remove_dir_all(folder.join("lib"))?)
-        })?;
-        Ok(Self { folder })
+        };
+        arguments.extend(libraries.iter().map(|name| lib.join(name).display().to_string()));
+        Ok(arguments)
     }
 
-    pub fn object(&self, member: &str) -> PathBuf {
-        self.folder.join("objects").join(member)
-    }
-
-    /// The base's object for each object of the release's own build graph.
-    ///
-    /// An archive may hold several files of one name, which only their order tells apart.
-    pub fn members(&self, graph: &Graph) -> BTreeMap<String, String> {
-        let mut members = BTreeMap::new();
-        for archive in graph.edges.iter().filter(|edge| edge.rule.contains("_STATIC_LIBRARY_LINKER")) {
-            let mut by_name: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
-            archive.inputs.iter().for_each(|object| by_name.entry(file_name(object)).or_default().push(object));
-            for (name, objects) in by_name {
-                let member = |occurrence: usize| format!("{}/{occurrence}/{name}", file_name(archive.output()));
-                if self.object(&member(objects.len() - 1)).exists() && !self.object(&member(objects.len())).exists() {
-                    members.extend(
-                        objects
-                            .into_iter()
-                            .enumerate()
-                            .map(|(occurrence, object)| (object.clone(), member(occurrence))),
-                    );
-                }
+    /// Fills a prefix with the base's libraries and resource headers, and with a release's own programs.
+    pub fn start(&self, cx: &Context, needs: &Needs, prefix: &Path) -> Result<()> {
+        if let Some(version) = self.release() {
+            for (tool, program) in debian::release(cx, version)?.tools.iter().filter(|it| needs.tools.contains(it.0)) {
+                files::share(&fs::canonicalize(program)?, &prefix.join("bin").join(tool.name()))?;
             }
         }
-        members
-    }
-
-    /// The base's own copy of a file of the tree or of the build folder, if it has one.
-    pub fn header(&self, name: &str) -> Option<PathBuf> {
-        Some(self.folder.join("include").join(installed_as(name)?)).filter(|header| header.is_file())
-    }
-
-    /// Brings up to date, and gives, one folder of headers: the tree's where it changed them, and
-    /// otherwise the base's, packaging patches and configuration included. A folder of the changed
-    /// ones in front of the base's would not do, since a header finds its siblings first.
-    /// For the same reason it gets the tree's copy of any that the base does not install.
-    pub fn merge_headers(
-        &self,
-        workspace: &Workspace,
-        inputs: &Listing,
-        from_tree: &BTreeSet<String>,
-    ) -> Result<PathBuf> {
-        let (merged, state) = (workspace.root.join("include"), workspace.root.join("replaced.json"));
-        let replaced: BTreeSet<String> = match files::read_json(&state)? {
-            Some(replaced) => replaced,
-            None => files::share_folder(&self.folder.join("include"), &merged).map(|()| BTreeSet::new())?,
-        };
-        let locate = |name: &str| match (name.strip_suffix(APPENDED), name.strip_prefix(DERIVED)) {
-            (Some(table), _) => diagnostics::place(workspace, table),
-            (None, Some(derived)) => workspace.build().join(derived),
-            (None, None) => workspace.source().join(name),
-        };
-        let is_header = |name: &str| [".h", ".inc", ".def"].iter().any(|suffix| name.ends_with(suffix));
-        let uninstalled = inputs.keys().filter(|name| is_header(name) && self.header(name).is_none());
-        let wanted: BTreeMap<&str, PathBuf> = from_tree
-            .iter()
-            .chain(uninstalled)
-            .filter_map(|name| Some((installed_as(name.trim_end_matches(APPENDED))?, locate(name))))
-            .collect();
-        let touched: BTreeSet<&str> = replaced.iter().map(String::as_str).chain(wanted.keys().copied()).collect();
-        files::write_json(&state, &touched)?;
-        for header in touched {
-            let from = wanted.get(header).cloned().unwrap_or_else(|| self.folder.join("include").join(header));
-            if from.exists() {
-                files::write_if_changed(&merged.join(header), &fs::read(from)?)?;
-            } else {
-                files::remove_if_present(&merged.join(header))?;
-            }
-        }
-        files::write_json(&state, &Vec::from_iter(wanted.keys()))?;
-        Ok(merged)
-    }
-}
-
-/// Where a public header goes under an install prefix's `include`.
-fn installed_as(name: &str) -> Option<&str> {
-    let (project, header) = name.split_once("/include/")?;
-    let project =
-        project.rsplit_once("/tools/").filter(|_| name.starts_with(DERIVED)).map_or(project, |(_, tool)| tool);
-    ["llvm", "clang", "lld", DERIVED.trim_end_matches('/')].contains(&project).then_some(header)
-}
-
-fn unpack_members(archive: &Path, to: &Path) -> Result<()> {
-    let mut archive = ar::Archive::new(std::io::BufReader::new(fs::File::open(archive)?));
-    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
-    while let Some(mut member) = archive.next_entry().transpose()? {
-        let name = file_name(&String::from_utf8_lossy(member.header().identifier())).to_owned();
-        let occurrence = seen.entry(name.clone()).or_default();
-        let path = to.join(occurrence.to_string()).join(name);
-        *occurrence += 1;
-        files::make_parent(&path)?;
-        std::io::copy(&mut member, &mut fs::File::create(path)?)?;
-    }
-    Ok(())
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-#[test]
-fn only_the_public_headers_of_the_three_projects_are_installed() {
-    for (name, installed) in [
-        ("llvm/include/llvm/IR/New.h", Some("llvm/IR/New.h")),
-        ("lld/include/lld/Common/New.h", Some("lld/Common/New.h")),
-        ("<build>/include/llvm/IR/New.inc", Some("llvm/IR/New.inc")),
-        ("<build>/tools/clang/include/clang/AST/New.inc", Some("clang/AST/New.inc")),
-        ("<build>/lib/clang/22/include/stddef.h", None),
-        ("libc/include/llvm-libc-types/size_t.h", None),
-        ("llvm/lib/Target/NVPTX/NVPTX.h", None),
-    ] {
-        assert_eq!(installed_as(name), installed, "{name}");
+        files::share_folder(&self.prefix(cx)?.join("lib"), &prefix.join("lib"))
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::Base;
+use super::Parts;
 use crate::base::{Result, files};
 use crate::build::includes::{DERIVED, Directives};
 use crate::build::workspace::{OWN_FOLDER, Workspace};
@@ -22,7 +22,7 @@ const TABLE: &str = "Kinds.inc";
 pub fn append(
     from_tree: &mut BTreeSet<String>,
     forced: &BTreeSet<String>,
-    base: &Base,
+    base: &Parts,
     workspace: &Workspace,
 ) -> Result<()> {
     let names = from_tree.iter().map(|name| name.trim_end_matches(APPENDED).to_owned());

@@ -1,34 +1,36 @@
-//! Builds a tree near a release by compiling what its differences reach, and taking every other
-//! object from that release.
+//! Builds a tree near a base by compiling what its differences reach, and taking every other
+//! object from that base.
 
+mod adopt;
 mod base;
 mod diagnostics;
+mod foreign;
+mod parts;
 pub mod plan;
 mod removed;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use fs_err as fs;
-
+pub use self::adopt::Adopted;
 pub use self::base::Base;
+use self::parts::Parts;
 pub use self::plan::Plan;
 use super::includes::{DERIVED, FileId};
 use super::link::{self, Extras};
 use super::ninja::word;
-use super::options::{self, OPTIONS};
 use super::workspace::{Work, Workspace};
-use super::{pch, shadows};
-use crate::base::{Context, Release, Result, Version, files};
+use super::{options, pch, shadows};
+use crate::base::{Context, Result, files};
 use crate::case::Needs;
 use crate::history::Listing;
-use crate::toolchain::{Profile, Toolchain};
 use crate::tree::{Tree, differences, reach};
 
 pub struct Overlay<'a> {
     pub tree: &'a Tree,
     pub inputs: &'a Listing,
     pub needs: Needs,
+    base: &'a Base,
     base_tree: Tree,
     base_inputs: Listing,
     /// The files to take from the tree: those that differ, and any that the caller insists on.
@@ -40,18 +42,18 @@ impl<'a> Overlay<'a> {
         cx: &Context,
         tree: &'a Tree,
         inputs: &'a Listing,
-        version: Version,
+        base: &'a Base,
         needs: Needs,
         forced: &BTreeSet<String>,
     ) -> Result<Self> {
-        let base_tree = Tree::of_release(cx, Release::Exact(version))?;
+        let base_tree = base.tree(cx)?;
         let base_inputs = base_tree.inputs()?;
         let changed = differences(&base_inputs, inputs)
             .filter(|path| reach::matters(path, &needs))
             .chain(forced)
             .cloned()
             .collect();
-        Ok(Self { tree, inputs, needs, base_tree, base_inputs, changed })
+        Ok(Self { tree, inputs, needs, base, base_tree, base_inputs, changed })
     }
 
     /// Too far to be worth a closer look.
@@ -59,31 +61,23 @@ impl<'a> Overlay<'a> {
         self.changed.len() * 4 > self.base_inputs.len()
     }
 
-    /// The base's TableGen programs are used, since the tree must not have changed them.
-    pub fn cmake_options(release: &Toolchain) -> Vec<String> {
-        let generators = [
-            ("LLVM_TABLEGEN", "llvm-tblgen"),
-            ("LLVM_HEADERS_TABLEGEN", "llvm-tblgen"),
-            ("CLANG_TABLEGEN", "clang-tblgen"),
-        ];
-        let own = generators.map(|(option, name)| format!("-D{option}={}", release.bin.join(name).display()));
-        options::cmake(Profile::Overlay, None).into_iter().chain(own).collect()
+    /// Whether it only edits sources, so that no generated file can differ.
+    pub fn only_edits_sources(&self) -> bool {
+        let is_in_both = |path| self.inputs.contains_key(path) && self.base_inputs.contains_key(path);
+        self.changed.iter().all(|path| path.ends_with(".cpp") && is_in_both(path))
     }
 
-    /// Fills a prefix with the release's own programs, libraries and resource headers.
-    pub fn start_from(&self, release: &Toolchain, prefix: &Path) -> Result<()> {
-        for (tool, program) in release.tools.iter().filter(|(tool, _)| self.needs.tools.contains(tool)) {
-            files::share(&fs::canonicalize(program)?, &prefix.join("bin").join(tool.name()))?;
-        }
-        files::share_folder(&release.prefix().join("lib"), &prefix.join("lib"))
+    /// Whether a new workspace would soon have built it.
+    pub fn is_small(&self) -> bool {
+        self.only_edits_sources() && self.changed.len() <= 10
     }
 
     /// Makes the plan's graph take from the base all that it can, and gives the programs to link.
     pub fn rewrite(
         &self,
+        cx: &Context,
         plan: &mut Plan,
-        base: &Base,
-        release: &Toolchain,
+        base: &Parts,
         workspace: &Workspace,
     ) -> Result<Vec<String>> {
         let merged = base.merge_headers(workspace, self.inputs, &plan.from_tree)?;
@@ -96,10 +90,11 @@ impl<'a> Overlay<'a> {
             let unit = &mut graph.edges[*unit];
             shadows::guard(unit, includes, closure);
             // A generated source may not exist yet, and Ninja reports any other that is missing.
-            let source = includes.source_of(unit).and_then(|source| std::fs::read(includes.path(source)).ok());
+            let source = includes.source_of(unit).filter(|_| self.base.release().is_some());
+            let source = source.and_then(|source| std::fs::read(includes.path(source)).ok());
             removed::flags(&source.unwrap_or_default(), from_tree).iter().for_each(|flag| unit.add_flag(flag));
         }
-        let extra_flag = options::extra_flag(release.record.version);
+        let extra_flag = options::extra_flag(self.tree.version(self.inputs)?);
         let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
             // CMake would have every generated header made first, even those that the base supplies.
@@ -116,12 +111,9 @@ impl<'a> Overlay<'a> {
             edge.set("INCLUDES", format!("-I{} {}", word(&merged), edge.get("INCLUDES")));
         }
 
-        let libraries =
-            OPTIONS.base_libraries.iter().map(|name| release.prefix().join("lib").join(name).display().to_string());
-        let flags = ["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".to_owned()];
         let extras = Extras {
             prebuilt: plan.prebuilt.clone(),
-            arguments: flags.into_iter().chain(libraries).collect(),
+            arguments: self.base.link_arguments(cx)?,
             ..Extras::omitting_backends(self.inputs, &self.needs).omitting_polly_and_curl()
         };
         let mut targets = Vec::new();

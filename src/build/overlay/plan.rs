@@ -1,11 +1,10 @@
-//! Works out which units a tree's differences from a release can reach.
+//! Works out which units a tree's differences from a base can reach.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Overlay;
-use super::base::Base;
+use super::{Overlay, Parts};
 use super::diagnostics::{self, APPENDED};
 use crate::base::{Result, digest, files};
 use crate::build::includes::{DERIVED, FileId, Includes};
@@ -49,13 +48,10 @@ impl Plan {
 }
 
 /// The plan, or the reason why no overlay can be trusted.
-pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
+pub fn make(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
     let omitted = omitted_backends(overlay.inputs, &overlay.needs);
     let baseline = files::cached(&workspace.root.join("baseline.json"), || baseline(overlay, base, workspace))?;
-    let is_edited_source = |path: &String| {
-        path.ends_with(".cpp") && overlay.inputs.contains_key(path) && overlay.base_inputs.contains_key(path)
-    };
-    let base_derived = if overlay.changed.iter().all(is_edited_source) {
+    let base_derived = if overlay.only_edits_sources() {
         None
     } else {
         let name = format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay))));
@@ -119,7 +115,7 @@ pub fn make(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result
             let before = baseline.programs.get(tool.program()).into_iter().flatten();
             !before.filter(|object| !belongs_to(&graph, object, &omitted)).eq(objects)
         });
-        has_other_objects || program.units().any(|unit| reached.contains(&unit))
+        overlay.base.release().is_none() || has_other_objects || program.units().any(|unit| reached.contains(&unit))
     };
     let relinked: BTreeMap<String, Program> =
         programs.into_iter().filter(|(name, program)| differs(name, program)).collect();
@@ -152,7 +148,7 @@ fn in_scope(overlay: &Overlay, graph: &Graph, units: impl Iterator<Item = usize>
     units.filter(|&unit| !within_clang || graph.edges[unit].output().starts_with("tools/clang/")).collect()
 }
 
-fn baseline(overlay: &Overlay, base: &Base, workspace: &mut Workspace) -> Result<Baseline> {
+fn baseline(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Result<Baseline> {
     let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
     let units = graph.edges.iter().filter(|edge| edge.rule.contains("_COMPILER_"));
     let objects = |program: Program| program.units().map(|unit| graph.edges[unit].output().to_owned()).collect();

@@ -13,12 +13,12 @@ use self::state::State;
 use super::rounds::Work;
 use super::{Toolchains, Writer};
 use crate::base::{Context, Release, Result, actions, bad_input, note};
-use crate::bisect::Bisection;
+use crate::bisect::{Bisection, Proof};
 use crate::case::{Case, Cell, Verdict, recipe};
 use crate::fix::Verification;
 use crate::fix::commits::{self, Series};
-use crate::lab::{Lab, Matrix, Memory, Sources};
-use crate::toolchain::Spec;
+use crate::lab::{Lab, Matrix, Memory, Sources, Subject};
+use crate::toolchain::{Spec, heads};
 
 #[derive(Args)]
 pub struct Request {
@@ -75,7 +75,7 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Pass> {
     let cases = &recipe::select(cx, if request.recipes.is_empty() { &bot.recipes } else { &request.recipes }, &[])?;
     let watched = bot.watch.clone().filter(|_| request.sources.repo.is_none() && names.is_empty());
     let lab =
-        &Lab::open(cx, &Sources { repo: request.sources.repo.clone().or(watched.clone()), ..request.sources }, &[])?;
+        &Lab::open(cx, &Sources { repo: request.sources.repo.clone().or(watched.clone()), ..request.sources.clone() }, &[])?;
     if let Err(error) = fs_err::create_dir_all(out) {
         bad_input!("{error}; give --out a folder that you can write");
     }
@@ -91,6 +91,8 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Pass> {
     };
     if request.hand_out {
         actions::set_output("searches", pass.handed_out > 0)?;
+        let is_early = |finding: &Finding| finding.search.as_ref().is_some_and(|it| it.proof == Some(Proof::Revert));
+        actions::set_output("proved", pass.findings.iter().any(is_early))?;
     }
     Ok(pass)
 }
@@ -116,6 +118,7 @@ impl Watch<'_> {
     fn follow(&self, branch: &str, state: &mut State) -> Result<Pass> {
         let repository = self.lab.repository.as_ref().expect("a branch is of a repository");
         let head = repository.resolve(branch)?;
+        let head = self.lab.bases.prebuilt_before(self.lab.cx, repository, head, &self.lab.config_for(self.cases))?;
         let begun = state.unfinished.get(&repository.name).and_then(|commit| repository.resolve(commit).ok());
         let commit = begun.filter(|&begun| repository.descends(head, begun)).unwrap_or(head);
         if commit != head {
@@ -135,6 +138,9 @@ impl Watch<'_> {
         self.work.map(Work::remove_tickets).transpose()?;
         let watched = self.watched_patches()?;
         let mut matrix = Matrix::run(self.lab, self.cases, specs, Memory::Remember)?;
+        if self.work.is_some() {
+            matrix.subjects.iter().filter_map(Subject::toolchain).try_for_each(|head| heads::keep(self.lab.cx, head))?;
+        }
         self.confirm_cures(&mut matrix, specs, state)?;
         let mut pass =
             Pass { matrix, hands_out: self.request.hand_out, out: self.request.out.clone(), ..Pass::default() };
@@ -151,6 +157,9 @@ impl Watch<'_> {
         self.report(&pass)?;
         if !self.request.hand_out {
             self.work.map(Work::remove_searches).transpose()?;
+            if !watched.is_empty() {
+                note!("the verdicts, while the patches are built:\n{}", (self.writer.matrix)(&pass.matrix).trim_end());
+            }
             self.reverts(specs, state, &mut pass)?;
             for patch in &watched {
                 self.verify(patch, specs, state, &mut pass)?;
@@ -168,6 +177,7 @@ impl Watch<'_> {
             // A bug that the recipe knows of may have been fixed on this branch, and have come back.
             let was_good = repository.is_some_and(|repository| state.was_good(&repository.name, case));
             let search = seen.filter(|seen| !seen.is_in_doubt).and_then(|seen| seen.broke.clone());
+            let search = state.cure_at(&cell.toolchain, case).cloned().or(search);
             (cell.is_finding() || (was_good && cell.seen.verdict == Verdict::Bad)).then_some(Finding { cell, search })
         };
         pass.findings = self.cases.iter().zip(&pass.matrix.rows).filter_map(finding).collect();

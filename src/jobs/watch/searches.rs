@@ -96,7 +96,10 @@ impl Watch<'_> {
             }
             for ends in wanted {
                 let found = match self.search(case, &ends) {
-                    Ok(None) => return Ok(1),
+                    Ok(None) => {
+                        state.of(case).cure = self.revert_first(case, &ends)?.map(|found| (now.to_string(), found));
+                        return state.save().map(|()| 1);
+                    }
                     Ok(Some(found)) => broke.insert(found),
                     Err(Error::Input(cause)) => {
                         note!("{} has changed, and the next pass will try its search again: {cause}", case.name);
@@ -178,15 +181,14 @@ impl Watch<'_> {
         let Some(work) = self.work else {
             return commits::bisect(repository, Prober::new(oracle, ends.into(), None)?).map(Some);
         };
-        let (good, bad) = (ends.get(1).map(|_| ends[0].to_string()), ends[ends.len() - 1].to_string());
-        let id = digest::of(&(oracle.question()?, &good, &bad));
+        let ((good, bad), id) = (named(ends), search_id(&oracle, ends)?);
         if self.request.hand_out {
             let targets = vec![case.target.parse().map_err(Error::Input)?];
             let search = bisect::Request {
                 subject: case.name.clone(),
                 good: good.map(|good| format!("git:{good}")),
                 bad: Some(format!("git:{bad}")),
-                sources: Sources { repo: Some(repository.name.clone()), profile: self.lab.profile },
+                sources: Sources { repo: Some(repository.name.clone()), ..self.request.sources.clone() },
                 question: Question { targets, ..Question::default() },
                 ..bisect::Request::default()
             };
@@ -198,4 +200,22 @@ impl Watch<'_> {
         work.copies(&id)?.iter().try_for_each(|copy| prober.file.take(copy)).map_err(damaged)?;
         Ok(Some(Bisection { state: None, ..commits::bisect(repository, prober)? }))
     }
+
+    /// Before a search is handed out, since only this runner has the head's objects.
+    fn revert_first(&self, case: &Case, ends: &[Oid]) -> Result<Option<Bisection>> {
+        let (Some(repository), Some(work)) = (&self.lab.repository, self.work) else { return Ok(None) };
+        let oracle = Oracle::new(self.lab, case, None);
+        let state = work.state(&search_id(&oracle, ends)?);
+        commits::revert_first(repository, Prober::new(oracle, ends.into(), Some(&state))?)
+    }
+}
+
+/// The good end, if it is known, and the bad one.
+fn named(ends: &[Oid]) -> (Option<String>, String) {
+    (ends.get(1).map(|_| ends[0].to_string()), ends[ends.len() - 1].to_string())
+}
+
+fn search_id(oracle: &Oracle, ends: &[Oid]) -> Result<String> {
+    let (good, bad) = named(ends);
+    Ok(digest::of(&(oracle.question()?, &good, &bad)))
 }

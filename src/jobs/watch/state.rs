@@ -46,6 +46,9 @@ pub struct History {
     commits: Vec<Bisection>,
     /// The name of the last revert that was made for the case.
     pub revert: Option<String>,
+    /// While a search is handed out, its bad end and the revert that is proved to cure that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cure: Option<(String, Bisection)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,7 +133,11 @@ impl State {
         }
         let history = self.of(case);
         history.last_seen.insert(repository.into(), seen);
-        history.revert = revert;
+        (history.revert, history.cure) = (revert, None);
+    }
+
+    pub fn cure_at(&self, commit: &str, case: &Case) -> Option<&Bisection> {
+        self.cases.get(&key(case))?.cure.as_ref().filter(|(end, _)| end == commit).map(|(_, found)| found)
     }
 
     /// Replaces any earlier search that overlaps this one.

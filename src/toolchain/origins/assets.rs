@@ -1,6 +1,6 @@
 //! LLVM's own release archives, on GitHub.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -45,15 +45,19 @@ fn offer(wanted: Release) -> Result<Option<Offer>> {
 }
 
 fn unpack(cx: &Context, offer: &Offer, [prefix, _]: [&Path; 2], wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-    for package in &offer.packages {
-        let scratch = cx.store.scratch()?;
-        let file = scratch.path().join("release.tar.xz");
-        download(&package.address, package.sha256.as_deref(), &file)?;
-        let place =
-            |path: &Path| Some(path.components().skip(1).collect()).filter(|path: &std::path::PathBuf| wanted(path));
-        debian::unpack_tar(liblzma::read::XzDecoder::new_multi_decoder(fs_err::File::open(file)?), prefix, &place)?;
-    }
-    Ok(())
+    offer.packages.iter().try_for_each(|package| unpack_prefix(cx, package, prefix, wanted))
+}
+
+/// Of a `.tar.xz` whose one top folder is an install prefix.
+pub(super) fn unpack_prefix(cx: &Context, package: &Package, prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
+    let scratch = cx.store.scratch()?;
+    let file = scratch.path().join("release.tar.xz");
+    download(&package.address, package.sha256.as_deref(), &file)?;
+    let place = |path: &Path| {
+        let inside = path.components().filter(|part| *part != Component::CurDir).skip(1);
+        Some(PathBuf::from_iter(inside)).filter(|path| wanted(path))
+    };
+    debian::unpack_tar(liblzma::read::XzDecoder::new_multi_decoder(fs_err::File::open(file)?), prefix, &place)
 }
 
 fn is_for_this_host(name: &str) -> bool {

@@ -3,6 +3,7 @@
 mod assets;
 pub mod conda;
 pub mod debian;
+pub mod explorer;
 pub mod machine;
 pub mod mirror;
 
@@ -25,7 +26,7 @@ pub struct Origin {
 }
 
 /// In the order that they are asked, unless the settings give another.
-static ALL: [Origin; 4] = [machine::ORIGIN, conda::ORIGIN, debian::ORIGIN, assets::ORIGIN];
+static ALL: [Origin; 5] = [machine::ORIGIN, conda::ORIGIN, debian::ORIGIN, assets::ORIGIN, explorer::ORIGIN];
 
 pub fn configured(config: &Config) -> Result<Vec<&'static Origin>> {
     let known = || Vec::from_iter(ALL.iter().map(|origin| origin.name)).join(", ");

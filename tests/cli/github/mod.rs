@@ -39,6 +39,8 @@ pub struct Hub {
     pub comments: Vec<(u64, Value)>,
     /// The operations that changed something, in order.
     pub writes: Vec<&'static str>,
+    /// The text of each post and edit, in order.
+    pub bodies: Vec<String>,
     /// Each strikes once, at the next request of an operation; or, with no name, at a count of writes.
     pub faults: Vec<(Result<&'static str, usize>, Fault)>,
     pub stalled: Vec<Request>,
@@ -190,6 +192,7 @@ impl Hub {
             .into_iter()
             .find_map(parameter)
             .map(|it| it.parse::<usize>().unwrap());
+        self.bodies.extend(body["body"].as_str().map(String::from));
         if body["body"].as_str().is_some_and(|text| text.chars().count() > 65_536) {
             return None;
         }

@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 /// A remembered verdict is used again only while none of these has changed.
-const RULES: [&str; 7] = ["recipes/build", "src/bisect", "src/build", "src/case", "src/fix", "src/lab", "src/run"];
+const RULES: [&str; 8] =
+    ["recipes/build", "src/bisect", "src/build", "src/case", "src/fix", "src/lab", "src/run", "src/sweep"];
 
 fn main() -> std::io::Result<()> {
     let mut hasher = DefaultHasher::new();

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: fuzz.sh FOLDER SECONDS [recipe|comment|report|output|archive]...
+# usage: fuzz.sh FOLDER SECONDS [recipe|comment|report|output|assembly|archive]...
 # Fuzzes the parsers with libFuzzer: Debian's libfuzzer-14-dev, or the archive that LIBFUZZER names.
 # Each parser's corpus, and any input that fails, stay in the folder.
 set -euo pipefail
@@ -14,7 +14,7 @@ fi
 project=$(cd "$(dirname "$0")/.." && pwd)
 folder=$1 seconds=$2
 shift 2
-(($#)) || set -- recipe comment report output archive
+(($#)) || set -- recipe comment report output assembly archive
 program=$(cd "$project" && RUSTC_WORKSPACE_WRAPPER=$project/scripts/fuzz.sh cargo test --release --lib --no-run --message-format=json-render-diagnostics |
   jq --raw-output '.executable // empty')
 

@@ -12,6 +12,7 @@ mod tree;
 mod build;
 mod run;
 mod lab;
+mod sweep;
 mod bisect;
 mod fix;
 mod jobs;

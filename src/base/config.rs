@@ -35,6 +35,8 @@ pub struct Bot {
     pub commanders: Vec<String>,
     pub login: Option<String>,
     pub probes_per_round: NonZeroUsize,
+    pub sweep: bool,
+    pub sweep_operations: Vec<String>,
 }
 
 impl Default for Bot {
@@ -47,6 +49,8 @@ impl Default for Bot {
             fork: None,
             commanders: Vec::new(),
             login: None,
+            sweep: false,
+            sweep_operations: Vec::new(),
             probes_per_round: const { NonZeroUsize::new(20).unwrap() },
         }
     }

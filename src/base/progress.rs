@@ -57,15 +57,41 @@ impl Counter {
     }
 
     fn show(&self) {
-        let line = status(self.unit, self.bar.position(), self.bar.length().unwrap_or(0), self.bar.elapsed());
+        self.say(
+            status(self.unit, self.bar.position(), self.bar.length().unwrap_or(0), self.bar.elapsed()),
+            LOG_INTERVAL,
+        );
+    }
+
+    fn say(&self, line: String, interval: Duration) {
         if std::io::stderr().is_terminal() {
             self.bar.set_message(line);
         } else if let Ok(mut logged) = self.logged.lock()
-            && logged.elapsed() >= LOG_INTERVAL
+            && logged.elapsed() >= interval
         {
             *logged = Instant::now();
             note!("{line}");
         }
+    }
+}
+
+/// The same for work whose end is not known.
+pub struct Status {
+    counter: Counter,
+    news: Mutex<String>,
+}
+
+impl Status {
+    pub fn new(unit: &'static str) -> Self {
+        let counter = Counter { unit, bar: styled(None, "{spinner} {msg}"), logged: Mutex::new(Instant::now()) };
+        Self { counter, news: Mutex::default() }
+    }
+
+    pub fn step(&self, news: Option<String>) {
+        let (Counter { unit, bar, .. }, Ok(mut last)) = (&self.counter, self.news.lock()) else { return };
+        bar.inc(1);
+        news.inspect(|news| *last = format!("; {news}"));
+        self.counter.say(format!("{} {unit} tried{last}", bar.position()), LOG_INTERVAL / 10);
     }
 }
 

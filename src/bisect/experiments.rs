@@ -94,7 +94,8 @@ impl Line<'_, '_> {
             // A revert is only cheap while the workspace is still at the newer end.
             let is_at_the_end = tallies.len() == 2 && !state.has_tried_reverts;
             let probe = prober.search(&sums, self.direction, &tallies).probe(costs).filter(|_| is_at_the_end);
-            let is_dear = |probe| prober.proof == Proof::Revert || costs.of(probe) >= DEAR || state.of(span.old).is_none();
+            let is_dear =
+                |probe| prober.proof == Proof::Revert || costs.of(probe) >= DEAR || state.of(span.old).is_none();
             if probe.is_some_and(is_dear) && std::mem::take(&mut may_read_the_code) {
                 let start = hints::last_prebuilt(&state.hints, &positions, older);
                 hints::undo_by_the_code(self.repository, prober, &line[start..], older)?;

@@ -69,13 +69,16 @@ pub fn run_nightlies(repository: &Repository, prober: &mut Prober, line: &[Oid],
         return Ok(false);
     }
     let days = repository.time(line[1])?..=repository.time(line[last])?;
-    for nightly in lab.bases.nightlies(lab.cx, &prober.oracle.config(None))?.iter().filter(|it| days.contains(&it.time)) {
+    for nightly in lab.bases.nightlies(lab.cx, &prober.oracle.config(None))?.iter().filter(|it| days.contains(&it.time))
+    {
         let known = prober.file.state.hints.iter().find(|hint| hint.nightly.as_ref() == Some(&nightly.name));
         let verdict = match known.map(|hint| hint.verdict) {
             Some(verdict) => verdict,
             None => {
                 let (start, toolchain) = (Stopwatch::start(), nightly.fetch(lab.cx)?);
-                let Some(commit) = toolchain.label.parse().ok().filter(|it| line[1..last].contains(it)) else { continue };
+                let Some(commit) = toolchain.label.parse().ok().filter(|it| line[1..last].contains(it)) else {
+                    continue;
+                };
                 let major = toolchain.record.version.map_or(0, |version| version.major);
                 let verdict = prober.oracle.verdict_of(commit, Some(&Subject::Ready(toolchain)))?.seen.verdict;
                 note!("the nightly {}, of {:.12}, is {verdict}", nightly.name, commit.to_string());
@@ -199,9 +202,16 @@ pub fn undo(repository: &Rc<Repository>, prober: &mut Prober, commit: Oid, newer
     record(prober, None, commit, verdict, start).map(drop)
 }
 
-fn record(prober: &mut Prober, prebuilt: Option<(u32, Option<String>)>, commit: Oid, verdict: Verdict, start: Stopwatch) -> Result<Verdict> {
+fn record(
+    prober: &mut Prober,
+    prebuilt: Option<(u32, Option<String>)>,
+    commit: Oid,
+    verdict: Verdict,
+    start: Stopwatch,
+) -> Result<Verdict> {
     let (release, nightly) = prebuilt.unzip();
-    let hint = Hint { release, nightly: nightly.flatten(), commit: commit.to_string(), verdict, seconds: start.seconds() };
+    let hint =
+        Hint { release, nightly: nightly.flatten(), commit: commit.to_string(), verdict, seconds: start.seconds() };
     prober.file.update(|state| state.hints.push(hint)).map(|()| verdict)
 }
 
@@ -231,8 +241,13 @@ fn hints_move_most_of_the_suspicion_and_never_all() {
     let commit = |position: u8| Oid::from_bytes(&[position; 20]).unwrap();
     let positions = (0..10).map(|position| (commit(position), position.into())).collect();
     let share = |hints: &[(Option<u32>, u8, Verdict)], part: std::ops::Range<usize>| {
-        let hint =
-            |&(release, at, verdict): &_| Hint { release, nightly: None, commit: commit(at).to_string(), verdict, seconds: 0.0 };
+        let hint = |&(release, at, verdict): &_| Hint {
+            release,
+            nightly: None,
+            commit: commit(at).to_string(),
+            verdict,
+            seconds: 0.0,
+        };
         let weights = apply(&[1.0; 10], &Vec::from_iter(hints.iter().map(hint)), &positions, Verdict::Good);
         (100.0 * weights[part].iter().sum::<f64>() / weights.iter().sum::<f64>()).round()
     };

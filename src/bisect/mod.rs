@@ -13,6 +13,7 @@ pub mod prober;
 pub mod releases;
 pub mod repeat;
 pub mod search;
+pub mod shrink;
 pub mod state;
 pub mod subset;
 mod suspects;

@@ -9,8 +9,9 @@ use super::Probe;
 use super::state::Record;
 use crate::base::{Error, Exit, Process, Result, Stopwatch, actions, bad_environment, digest, quote};
 use crate::build::BuildConfig;
-use crate::case::{Case, Cell, Observation, Verdict, written};
+use crate::case::{Case, Cell, written};
 use crate::lab::{Lab, Subject, check_one};
+use crate::run::script::meaning_of;
 use crate::toolchain::{BuildInfo, Profile, Spec};
 use crate::tree::Patch;
 
@@ -114,16 +115,15 @@ impl<'a> Oracle<'a> {
     fn by_script(&self, script: &Script, commit: Oid, subject: Option<&Subject>) -> Result<Cell> {
         let mut process = Process::trusted(&script.program)
             .without_env(&["WARPWATCH_BIN"])
-            .env("WARPWATCH_COMMIT", commit.to_string());
+            .env("WARPWATCH_COMMIT", commit.to_string())
+            .env("WARPWATCH_INPUT", self.case.folder.join(&self.case.inputs[0]));
         let mut command = format!("WARPWATCH_COMMIT={commit} ");
         if let Some(toolchain) = subject.and_then(Subject::toolchain) {
             process = process.env("WARPWATCH_BIN", &toolchain.bin);
             command += &format!("WARPWATCH_BIN={} ", quote(&toolchain.bin));
         }
         let seen = match process.stream(|line| eprintln!("{}", actions::inert(line)))? {
-            Exit::Code(0) => Observation::plain(Verdict::Good, None),
-            Exit::Code(125) => Observation::plain(Verdict::Untestable, Some("the script skipped it".into())),
-            Exit::Code(1..=127) => Observation::plain(Verdict::Bad, None),
+            exit if let Some(seen) = meaning_of(exit) => seen,
             Exit::Code(code) => bad_environment!(
                 "the script aborted the search at {commit}, with exit status {code}; it says bad with 1 to 127"
             ),

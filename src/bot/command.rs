@@ -11,7 +11,7 @@ use crate::case::loose::extension_of;
 use crate::case::{Question, flags};
 use crate::jobs::import::read::thread::Thread;
 use crate::jobs::patch::{self, Trial, Verify};
-use crate::jobs::{Request, Toolchains, bisect, check, generate, import};
+use crate::jobs::{Request, Toolchains, bisect, check, diff, generate, import};
 use crate::lab::Sources;
 
 pub const USAGE: &str = "\
@@ -19,6 +19,7 @@ pub const USAGE: &str = "\
 /warpwatch bisect RECIPE[/CASE] [--good REV] [--bad REV] [--target TARGET]
 /warpwatch patch RECIPE[/CASE] [--good REV] [--bad REV]    make a revert or a backport
 /warpwatch patch PATCH                                     verify a patch
+/warpwatch diff [--target TARGET]                          what this pull request does to real kernels
 /warpwatch triage [--sdk] [--no-build]                     reproduce, bisect and reduce this issue
 /warpwatch help
 
@@ -32,6 +33,7 @@ pub enum Verb {
     Bisect,
     Patch,
     Triage,
+    Diff,
     Help,
 }
 
@@ -104,6 +106,12 @@ impl Order {
         if self.verb == Verb::Check && (self.good.is_some() || self.bad.is_some()) {
             bad_input!("--good and --bad belong to bisect and patch");
         }
+        let rest = Question { targets: Vec::new(), ..self.question.clone() };
+        if self.verb == Verb::Diff
+            && !(self.subjects.is_empty() && self.releases.is_empty() && rest == Question::default())
+        {
+            bad_input!("diff compiles its own corpus, so it takes only --target, --good, --bad and --head");
+        }
         let is_for_triage = self.sdk || self.no_build || self.block.or(self.command).is_some();
         let names_more =
             !self.subjects.is_empty() || self.good.is_some() || self.bad.is_some() || self.releases.len() > 1;
@@ -156,7 +164,17 @@ impl Order {
         }
         let revision = |name: String| format!("git:{}", name.trim_start_matches("git:"));
         let sources = Sources { repo: scope.as_ref().map(|scope| scope.repo.clone()), ..Sources::default() };
-        if verb == Verb::Check || verifies {
+        if verb == Verb::Diff {
+            let (good, bad) = match scope {
+                Some(Scope { base, head, .. }) => (good.or(base).map(revision), Some(revision(bad.unwrap_or(head)))),
+                None => (good, bad),
+            };
+            if good.is_none() || bad.is_none() {
+                bad_input!("diff goes on a pull request, or else needs --good and --bad");
+            }
+            let target = question.targets.first().map(|choice| choice.target);
+            return Ok(Request::Diff(diff::Request { good, bad, target, sources, ..Default::default() }));
+        } else if verb == Verb::Check || verifies {
             let commits = |Scope { base, head, .. }| base.filter(|_| !verifies).into_iter().chain([head]).map(revision);
             let toolchains = Toolchains { names: scope.map_or(releases, |scope| commits(scope).collect()) };
             if verb == Verb::Check {
@@ -165,9 +183,9 @@ impl Order {
             } else if question != Question::default() {
                 bad_input!("a patch is verified on its own recipe, so it takes only -t and --head");
             }
-            let trial = Trial { toolchains, sources, whole_suites: false };
+            let trial = Trial { toolchains, sources, ..Trial::default() };
             let verify = Verify { patches: subjects, trial, ..Verify::default() };
-            return Ok(Request::Patch(patch::Request::Verify(verify)));
+            return Ok(Request::Patch(patch::Request::Verify(Box::new(verify))));
         }
         let (Ok([subject]), [] | [_]) = (<[String; 1]>::try_from(subjects), &releases[..]) else {
             bad_input!("a search is over one range, and one recipe, case or block is required");
@@ -184,7 +202,7 @@ impl Order {
         if verb != Verb::Patch {
             return Ok(Request::Bisect(bisect));
         }
-        let generate = generate::Request { to: None, out: generate::OUT.into(), bisect };
+        let generate = generate::Request { to: None, out: generate::OUT.into(), first: false, bisect };
         Ok(Request::Patch(patch::Request::Generate(Box::new(generate))))
     }
 }

@@ -12,8 +12,8 @@ use super::thread::{Event, Thread};
 use super::{Place, publish};
 use crate::base::github::Client;
 use crate::base::{Context, Error, PATCHES, Result, actions, bad_input, files, note, process};
-use crate::jobs::{self, Answer};
 use crate::jobs::rounds::{self, Work, WorkFolder};
+use crate::jobs::{self, Answer};
 use crate::report::document::Document;
 use crate::report::{Output, WRITER, reply, with_schema};
 

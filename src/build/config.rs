@@ -39,10 +39,17 @@ impl BuildConfig {
     /// The configuration in which both of two builds can be made, or `None` if they are alike already.
     pub fn common_to(&self, one: &BuildInfo, other: &BuildInfo) -> Option<Self> {
         let same_base = one.profile == Profile::Overlay && one.base == other.base;
-        let from_source = if [self.profile, one.profile].contains(&Profile::Asserts) { Profile::Asserts } else { Profile::Full };
+        let from_source =
+            if [self.profile, one.profile].contains(&Profile::Asserts) { Profile::Asserts } else { Profile::Full };
         let profile = if same_base { Profile::Overlay } else { from_source };
         let from_tree =
             if same_base { &(&self.from_tree | &one.from_tree) | &other.from_tree } else { BTreeSet::new() };
-        (!one.is_made_like(other)).then(|| Self { profile, from_tree, exact: true, from_source: !same_base, ..self.clone() })
+        (!one.is_made_like(other)).then(|| Self {
+            profile,
+            from_tree,
+            exact: true,
+            from_source: !same_base,
+            ..self.clone()
+        })
     }
 }

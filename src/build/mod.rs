@@ -90,7 +90,8 @@ impl<'a> Job<'a> {
     }
 
     fn cmake_options(&self, profile: Profile) -> Result<Vec<String>> {
-        self.base_of(profile).map_or_else(|| Ok(options::cmake(profile, self.version)), |base| base.cmake_options(self.cx))
+        self.base_of(profile)
+            .map_or_else(|| Ok(options::cmake(profile, self.version)), |base| base.cmake_options(self.cx))
     }
 
     /// The way to build from source, if the profile allows one.

@@ -28,7 +28,13 @@ pub fn is_source(path: &str) -> bool {
 }
 
 /// `built` is how the tree's compiler was made. Gives the files that no target of CMake's compiles.
-pub fn compile(cx: &Context, tree: &Tree, built: &BuildInfo, adopted: Option<Rc<Adopted>>, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
+pub fn compile(
+    cx: &Context,
+    tree: &Tree,
+    built: &BuildInfo,
+    adopted: Option<Rc<Adopted>>,
+    sources: BTreeSet<String>,
+) -> Result<BTreeSet<String>> {
     let config = BuildConfig { profile: built.profile, needs: built.provides.clone(), ..BuildConfig::default() };
     let job = Job::new(cx, tree, &config, adopted)?;
     let about = ("strict", &job.inputs, tree.list_under(&Vec::from_iter(&sources))?, &built.host_compiler);

@@ -1,12 +1,16 @@
 //! What to run, and what good and bad look like.
 
+pub mod assembly;
 mod condition;
 pub mod flags;
+pub mod ir;
 pub mod lit;
 pub mod loose;
+mod metric;
 mod needs;
 mod question;
 pub mod recipe;
+mod script;
 mod target;
 mod verdict;
 
@@ -17,15 +21,16 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use self::condition::Condition;
+pub use self::condition::{Condition, Exam};
+pub use self::metric::{Limit, Measured, Metric, Metrics};
 pub use self::needs::{Backend, Needs, Tool, project_of};
-pub use self::question::Question;
-pub use self::target::{Target, TargetChoice, gpu_of, targets_in};
+pub use self::question::{Question, seconds};
+pub use self::target::{Target, TargetChoice, gpu_of, oldest_ptx, targets_in};
 pub use self::verdict::{Cell, Observation, Stage, Verdict};
 use crate::base::{Result, Version};
 
 /// One case on one target: a question that any toolchain can be asked.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Case {
     /// `recipe/case`, or a loose file's path.
     pub name: String,
@@ -48,6 +53,11 @@ pub struct Case {
     pub signal: Option<Evidence>,
     /// Whether a diagnostic is only good if the front end gives it.
     pub minds_a_refusal: bool,
+    /// What decides after a success, with each function's number at the good end if it asks for that.
+    pub exam: Option<Exam>,
+    pub at_the_good_end: BTreeMap<String, u64>,
+    /// The user's program, which then judges in place of the steps.
+    pub script: Option<PathBuf>,
     pub timeout: Option<Duration>,
     /// The verdict from each version on.
     pub known: BTreeMap<Version, Verdict>,
@@ -56,13 +66,13 @@ pub struct Case {
     pub digest: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub tool: Tool,
     pub words: Vec<Word>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Word {
     Text(String),
     /// The text before and after the path of the case's folder.
@@ -103,21 +113,19 @@ pub enum Ending {
 }
 
 /// An ending, with patterns that its text must and must not hold.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Evidence {
     pub ending: Ending,
-    #[serde(serialize_with = "write_patterns", deserialize_with = "read_patterns")]
     pub matching: Vec<Regex>,
-    #[serde(serialize_with = "write_patterns", deserialize_with = "read_patterns")]
     pub without: Vec<Regex>,
 }
 
-fn write_patterns<S: serde::Serializer>(patterns: &[Regex], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(patterns.iter().map(Regex::as_str))
-}
-
-fn read_patterns<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<Regex>, D::Error> {
-    Ok(Vec::<Pattern>::deserialize(from)?.into_iter().map(|pattern| pattern.0).collect())
+impl Step {
+    /// Its words, less the inputs and the output.
+    pub fn flags(&self) -> impl Iterator<Item = &str> {
+        let texts = self.words.iter().filter_map(|word| if let Word::Text(text) = word { Some(&**text) } else { None });
+        texts.filter(|flag| !["-o", "-"].contains(flag))
+    }
 }
 
 impl Evidence {
@@ -156,11 +164,32 @@ impl Case {
             bad: Evidence::of(Ending::Error),
             signal: None,
             minds_a_refusal: false,
+            exam: None,
+            at_the_good_end: BTreeMap::new(),
+            script: None,
             timeout,
             known: BTreeMap::new(),
             needs,
             digest: String::new(),
         })
+    }
+
+    /// With these options of LLVM's in one step.
+    pub fn with_options(&self, at: usize, options: &[impl AsRef<str>]) -> Self {
+        let passer = (self.steps[at].tool == Tool::Clang).then_some("-mllvm");
+        let words = options.iter().flat_map(|option| passer.into_iter().chain([option.as_ref()]));
+        let mut case = self.clone();
+        case.steps[at].words.extend(words.map(|word| Word::Text(word.into())));
+        case
+    }
+
+    /// Whether its limit is measured from the good end.
+    pub fn growth_limit(&self) -> Option<Limit> {
+        if let Some(Exam::Limit(limit)) = self.exam {
+            Some(limit).filter(|limit| limit.needs_a_good_end())
+        } else {
+            None
+        }
     }
 
     /// Without its recipe's.
@@ -190,6 +219,15 @@ impl Case {
             }
         }
         Ok(sources)
+    }
+
+    /// Its sources, if they are text and short enough for a report.
+    pub fn reproducer(&self) -> BTreeMap<String, String> {
+        const LONGEST: usize = 16_000;
+        let is_long = |name: &str| self.folder.join(name).metadata().is_ok_and(|file| file.len() > LONGEST as u64);
+        let sources = if self.named_inputs().any(is_long) { None } else { self.sources().ok() };
+        let sources = sources.filter(|sources| sources.values().map(Vec::len).sum::<usize>() <= LONGEST);
+        sources.into_iter().flatten().filter_map(|(name, bytes)| Some((name, String::from_utf8(bytes).ok()?))).collect()
     }
 
     /// What the rules in `recipes/build` are matched against.

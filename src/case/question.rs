@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Condition, TargetChoice, Tool, lit, recipe};
-use crate::base::{Context, Result, bad_input};
+use super::assembly::Origin;
+use super::{Case, Condition, TargetChoice, Tool, condition, lit, recipe};
+use crate::base::{Context, Result, bad_input, digest};
 
 /// What to ask of a toolchain, beyond the name of the recipe or file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -14,8 +15,8 @@ pub struct Question {
     /// Run a recipe on this target only, and perhaps for another GPU
     #[arg(long = "target", value_name = "nvptx64|amdgcn[:ARCH]")]
     pub targets: Vec<TargetChoice>,
-    /// What a loose file's bug looks like
-    #[arg(long, value_name = "COND")]
+    /// What a loose file's bug looks like, or a limit such as 'vgprs > 64' or 'instructions > good + 5%'
+    #[arg(long, value_name = "COND", value_parser = condition::Parser)]
     pub bad_if: Option<Condition>,
     /// Narrows crash and error by their message; the pattern of match and no-match
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
@@ -36,9 +37,9 @@ impl Question {
     pub fn cases(&self, cx: &Context, subjects: &[String]) -> Result<Vec<Case>> {
         let Some(condition) = self.bad_if else {
             let mut cases = if subjects.is_empty() { recipe::select(cx, &[], &self.targets)? } else { Vec::new() };
-            for names in subjects.chunk_by(|one, other| !lit::is_file(one) && !lit::is_file(other)) {
-                let test = lit::is_file(&names[0]).then(|| lit::case(&names[0], self.timeout)).transpose()?.flatten();
-                cases.extend(test.map_or_else(|| recipe::select(cx, names, &self.targets), |test| Ok(vec![test]))?);
+            for names in subjects.chunk_by(|one, other| !lit::may_hold_tests(one) && !lit::may_hold_tests(other)) {
+                let tests = lit::cases(&names[0], self.timeout)?;
+                cases.extend(if tests.is_empty() { recipe::select(cx, names, &self.targets)? } else { tests });
             }
             if self.tool.is_some() || self.matching.is_some() || !self.flags.is_empty() {
                 bad_input!(
@@ -57,11 +58,17 @@ impl Question {
         if let Some(tool) = self.tool.filter(|tool| ![Tool::Clang, Tool::Llc, Tool::Opt].contains(tool)) {
             bad_input!("a loose file runs with clang, llc or opt; write a recipe to run {tool}");
         }
-        subjects.iter().map(|file| self.loose_case(file, condition)).collect()
+        let case = |file: &String| match condition.exam() {
+            exam @ Some(_) if self.matching.is_none() => {
+                Ok(Case { exam, digest: digest::of(&exam), ..self.assembly_case(file, Origin::Typed)? })
+            }
+            _ => self.loose_case(file, condition),
+        };
+        subjects.iter().map(case).collect()
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()
         .ok()
         .filter(|seconds| (0.001..1e7).contains(seconds))

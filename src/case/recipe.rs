@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Case, Ending, Evidence, Needs, Step, Target, TargetChoice, Tool, Verdict, Word, pattern};
+use super::{Case, Condition, Ending, Evidence, Needs, Step, Target, TargetChoice, Tool, Verdict, Word, pattern};
 use crate::base::{Context, Error, RECIPES, Release, Result, Version, bad_input, digest, files, format, patterns};
 
 const FOLDER: &str = "${dir}";
@@ -26,6 +26,9 @@ struct RecipeFile {
     _summary: String,
     #[serde(rename = "report")]
     _report: Option<String>,
+    /// Whether a sweep wrote it. Then it is run only when it is named.
+    #[serde(default)]
+    generated: bool,
     target: BTreeMap<Target, Variables>,
     case: Vec<CaseFile>,
 }
@@ -40,8 +43,11 @@ struct CaseFile {
     inspect: Vec<String>,
     nvcc: Option<String>,
     timeout: Option<std::num::NonZeroU32>,
-    good: EvidenceFile,
-    bad: EvidenceFile,
+    good: Option<EvidenceFile>,
+    bad: Option<EvidenceFile>,
+    /// In place of both.
+    #[serde(rename = "bad-if")]
+    bad_if: Option<Condition>,
     signal: Option<String>,
     #[serde(default, rename = "refusal-is-good")]
     refusal_is_good: bool,
@@ -104,6 +110,9 @@ pub fn load(folder: &Path, choices: &[TargetChoice]) -> Result<Vec<Case>> {
             if entry.signal.is_some() || entry.refusal_is_good {
                 case.digest = digest::of(&(&case.digest, &entry.signal, entry.refusal_is_good));
             }
+            if let Some(exam) = case.exam {
+                case.digest = digest::of(&(&case.digest, exam));
+            }
             cases.push(case);
         }
     }
@@ -136,14 +145,22 @@ impl CaseFile {
         if steps.is_empty() {
             return Err("`run` is empty; give it a command".into());
         }
-        if self.bad.or.is_some() {
-            return Err("a bug has one result; take `or` out of `bad`".into());
-        }
-        let good = self.good.with(variables)?;
+        let (good, bad, exam) = match (&self.good, &self.bad, self.bad_if.map(Condition::exam)) {
+            (_, Some(EvidenceFile { or: Some(_), .. }), _) => {
+                return Err("a bug has one result; take `or` out of `bad`".into());
+            }
+            (Some(file), Some(bad), None) => {
+                let good = file.with(variables)?;
+                let both = [good.clone()].into_iter().chain(file.or.map(|ending| Evidence { ending, ..good }));
+                (both.collect(), bad.with(variables)?, None)
+            }
+            (None, None, Some(exam @ Some(_))) => (Vec::new(), Evidence::of(Ending::Success), exam),
+            _ => return Err("give it `good` and `bad`, or else `bad-if` with wrong-result or ptxas-error".into()),
+        };
         let signal = |place: &String| -> Result<_, String> {
             Ok(Evidence { matching: vec![pattern(place)?], ..Evidence::of(Ending::Crash) })
         };
-        let takes_any_error = self.good.or == Some(Ending::Error) && self.good.matching.is_empty();
+        let takes_any_error = self.good.iter().any(|good| good.or == Some(Ending::Error) && good.matching.is_empty());
         let nvcc = self.nvcc.as_ref().filter(|_| choice.target == Target::Nvptx64);
         let recipe = folder.file_name().unwrap_or_default().to_string_lossy();
         Ok(Case {
@@ -156,10 +173,13 @@ impl CaseFile {
             is_lit_test: false,
             inspect: self.inspect.iter().map(|file| expand(file, variables)).collect::<Result<_, _>>()?,
             nvcc: nvcc.map(|line| to_words(&split(line)?)).transpose()?,
-            good: [good.clone()].into_iter().chain(self.good.or.map(|ending| Evidence { ending, ..good })).collect(),
-            bad: self.bad.with(variables)?,
             signal: self.signal.as_ref().map(signal).transpose()?,
-            minds_a_refusal: takes_any_error && self.bad.result == Ending::Crash && !self.refusal_is_good,
+            minds_a_refusal: takes_any_error && bad.ending == Ending::Crash && !self.refusal_is_good,
+            good,
+            bad,
+            exam,
+            at_the_good_end: BTreeMap::new(),
+            script: None,
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
             known: by_version(self.known_on.get(&choice.target).unwrap_or(&self.known))?,
             needs,
@@ -217,12 +237,16 @@ fn expand(text: &str, variables: &Variables) -> Result<String, String> {
     Err("a variable uses itself; break the circle".into())
 }
 
-/// The cases of `RECIPE` or `RECIPE/CASE`, or of every recipe when none is named.
+/// The cases of `RECIPE` or `RECIPE/CASE`, or of every recipe that is not generated when none is named.
 pub fn select(cx: &Context, names: &[String], targets: &[TargetChoice]) -> Result<Vec<Case>> {
-    let all = Vec::from_iter(RECIPES.entries(cx)?.into_keys());
     let mut cases = Vec::new();
-    for name in if names.is_empty() { &all } else { names } {
+    for name in names {
         cases.extend(named(cx, name, targets)?);
+    }
+    for folder in RECIPES.entries(cx)?.values().filter(|_| names.is_empty()) {
+        if !format::read::<RecipeFile>(&folder.join(RECIPES.manifest))?.generated {
+            cases.extend(load(folder, targets)?);
+        }
     }
     if cases.is_empty() {
         bad_input!("no case runs on that target; leave out --target, or name the other one");
@@ -251,7 +275,9 @@ fn named(cx: &Context, name: &str, targets: &[TargetChoice]) -> Result<Vec<Case>
                 "{name} is not a recipe and has no RUN line, so say what its bug looks like: add --bad-if, and its flags after --"
             )
         }
-        path if path.is_dir() => bad_input!("the folder {name} has no {}; add one, or name a recipe", RECIPES.manifest),
+        path if path.is_dir() => {
+            bad_input!("the folder {name} has no {} and no lit test; add one, or name a recipe", RECIPES.manifest)
+        }
         _ => bad_input!("unknown recipe `{name}`; give a recipe's folder, or one of: {}", RECIPES.names(cx)?),
     }
 }

@@ -67,6 +67,13 @@ pub fn gpu_of(subarch: &str) -> Option<String> {
     }
 }
 
+/// The feature for the oldest PTX that a GPU takes. With no SDK, Clang's default is older still.
+pub fn oldest_ptx(gpu: Option<&str>) -> String {
+    const BY_GENERATION: [(u32, u32); 6] = [(75, 63), (86, 71), (89, 78), (90, 80), (101, 86), (120, 87)];
+    let generation = gpu.and_then(|gpu| gpu.trim_matches(|c: char| !c.is_numeric()).parse().ok()).unwrap_or(0);
+    format!("+ptx{}", BY_GENERATION.iter().find(|(newest, _)| generation <= *newest).map_or(88, |it| it.1))
+}
+
 static SIGNS: LazyLock<[(Target, Regex); 2]> = LazyLock::new(|| {
     [(Target::Nvptx64, r"nvptx|\bsm_\d"), (Target::Amdgcn, r#"amdgcn|(^|[=" ])amdgpu(\d|\b)|r600|\bgfx\d"#)]
         .map(|(target, signs)| (target, regex(signs)))
@@ -107,7 +114,7 @@ pub fn links_for_amdgpu(words: &[String], targets: &[Target]) -> bool {
     targets.contains(&Target::Amdgcn) && !stops && (!has(&["-c"]) || (is_hip && !has(&["-fgpu-rdc"])))
 }
 
-fn offload_language(words: &[String]) -> Option<Target> {
+pub(super) fn offload_language(words: &[String]) -> Option<Target> {
     let is = |language: &str, extension: &str| {
         words.iter().any(|word| word.trim_start_matches("-x") == language || word.ends_with(extension))
     };

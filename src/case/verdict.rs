@@ -1,10 +1,11 @@
 //! What a toolchain answers to a case.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Case;
+use super::{Case, Measured};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
@@ -52,11 +53,14 @@ pub struct Observation {
     pub signature: Option<String>,
     /// Why it is `other` or `untestable`, where the signature does not say.
     pub reason: Option<String>,
+    /// What the compiler, the lit test or the script said as it failed.
+    pub output: Option<String>,
+    pub measured: Option<Measured>,
 }
 
 impl Observation {
     pub fn plain(verdict: Verdict, reason: Option<String>) -> Self {
-        Self { verdict, stage: None, signature: None, reason }
+        Self { verdict, stage: None, signature: None, reason, output: None, measured: None }
     }
 }
 
@@ -73,12 +77,29 @@ pub struct Cell {
     pub known: Option<Verdict>,
     /// The log of a build that failed.
     pub log: Option<PathBuf>,
+    /// For a finding, the text of each source.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reproducer: BTreeMap<String, String>,
 }
 
 impl Cell {
     pub fn new(case: &Case, toolchain: &str, seen: Observation, command: String) -> Self {
         let (case, target) = (case.name.clone(), case.target.clone());
-        Self { case, target, toolchain: toolchain.into(), seen, command, known: None, log: None }
+        Self {
+            case,
+            target,
+            toolchain: toolchain.into(),
+            seen,
+            command,
+            known: None,
+            log: None,
+            reproducer: BTreeMap::new(),
+        }
+    }
+
+    /// Its verdict, with any number that decided it.
+    pub fn word(&self) -> String {
+        self.seen.measured.iter().fold(self.seen.verdict.to_string(), |word, it| format!("{word} ({})", it.value))
     }
 
     /// Whether it differs from the recipe's known state, for better or worse.

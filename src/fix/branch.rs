@@ -7,6 +7,7 @@ use git2::Oid;
 
 use crate::base::{Context, Process, Result, bad_input};
 use crate::history::Repository;
+use crate::tree::mail::Mail;
 use crate::tree::{Patch, Tree};
 
 pub struct NewBranch {
@@ -38,15 +39,15 @@ impl NewBranch {
         Ok(Self { clone, name: name.into(), base, patched })
     }
 
-    /// The author is the clone's user, who answers for the change.
-    pub fn commit(&self, cx: &Context) -> Result<String> {
+    /// The author is the clone's user, who answers for the change. Any `series` replaces the one that was planned.
+    pub fn commit(&self, cx: &Context, series: Option<Vec<Mail>>) -> Result<String> {
         let scratch = cx.store.scratch()?;
         let git = |arguments: &[&str]| {
             Process::git(&self.clone).env("GIT_INDEX_FILE", scratch.path().join("index")).args(arguments)
         };
         let mut tip = self.base.to_string();
         git(&["read-tree", &tip]).output()?;
-        for mail in &self.patched.applied {
+        for mail in series.as_ref().unwrap_or(&self.patched.applied) {
             let (diff, message) = (scratch.path().join("diff"), mail.message(cx)?);
             fs_err::write(&diff, mail.bytes())?;
             git(&["apply", "--cached", "--whitespace=nowarn"]).arg(diff).output()?;

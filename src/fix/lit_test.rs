@@ -46,7 +46,7 @@ impl Draft<'_> {
         lines.extend(
             ["RUN:", "REQUIRES:", "XFAIL:", "UNSUPPORTED:"].iter().any(|it| source.contains(it)).then(|| "END.".into()),
         );
-        lines.extend([String::new(), self.remark.into()]);
+        lines.extend([String::new(), self.remark.into()].into_iter().take(1 + usize::from(!self.remark.is_empty())));
         lines.extend(
             checks
                 .iter()

@@ -2,6 +2,7 @@
 
 mod branch;
 pub mod commits;
+mod checks;
 mod comparison;
 mod generators;
 mod judge;
@@ -9,6 +10,7 @@ mod lit_test;
 pub mod propose;
 mod real_code;
 mod relevance;
+pub mod repair;
 mod scope;
 mod selection;
 mod suites;
@@ -43,6 +45,8 @@ pub struct Problem<'a> {
     /// None of them may be lost. Where a commit is the lead, the first is the one to cure.
     cases: Vec<Case>,
     lead: Lead<'a>,
+    /// Whether to stop at the first verified patch.
+    pub wants_only_one: bool,
 }
 
 pub enum Lead<'a> {
@@ -52,6 +56,10 @@ pub enum Lead<'a> {
     Fix { commit: Oid, parted: Oid },
     /// The lines of another tree that cure it.
     Lines { finding: &'a Finding, from: &'a str, is_newer: bool },
+    /// Somebody's diff, with no manifest.
+    Bare { patch: &'a Patch, breadth: Breadth },
+    /// The tree's legalization tables, from which `repair` makes its own candidates.
+    Tables,
     /// Somebody's patches, to be applied together. Those that do not fit are merged from the tree `written_on`.
     Series { patches: &'a [Patch], breadth: Breadth, written_on: Option<Tree> },
 }
@@ -86,7 +94,7 @@ impl<'a> Problem<'a> {
     /// Of the `others`, those that the case's compiler can run must lose nothing.
     pub fn of_case(lab: &'a Lab, tree: Tree, case: &Case, others: &[Case], lead: Lead<'a>) -> Self {
         let others = others.iter().filter(|other| other.name != case.name && case.needs.covers(&other.needs));
-        Self { lab, tree, cases: [case].into_iter().chain(others).cloned().collect(), lead }
+        Self { lab, tree, cases: [case].into_iter().chain(others).cloned().collect(), lead, wants_only_one: false }
     }
 
     /// Every generator's candidates, judged. The verified ones come first, and of those the smallest.

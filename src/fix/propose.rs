@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Breadth, Judge, NewBranch, Problem, State, Verification};
 use crate::base::{Result, bad_input, files, note};
+use crate::case::Case;
 use crate::lab::Lab;
 use crate::toolchain::Spec;
 use crate::tree::Patch;
@@ -28,26 +29,35 @@ pub struct Proposal {
 /// `describe` gives the text of the pull request.
 pub fn propose(
     (lab, judge, breadth): (&Lab, &Judge, Breadth),
-    patch: &Patch,
+    (patch, cases): (&Patch, &[Case]),
     specs: &[Spec],
     branch: Option<&NewBranch>,
     describe: fn(&Proposal) -> String,
 ) -> Result<Proposal> {
-    let (cx, manifest, mut verifications) = (lab.cx, patch.stated_manifest()?, Vec::new());
+    let (cx, manifest, mut verifications) = (lab.cx, patch.manifest.as_ref(), Vec::new());
     patch.mails().try_for_each(|mail| check_message(&patch.name, &mail.message(cx)?))?;
     for spec in specs {
-        verifications.extend(Problem::of_series(lab, spec, std::slice::from_ref(patch), breadth, None)?.solve(judge)?);
+        verifications
+            .extend(Problem::of_patches(lab, spec, std::slice::from_ref(patch), cases, breadth)?.solve(judge)?);
     }
     let verified = verifications.iter().rfind(|verification| verification.state == State::Verified);
     let series = verified.iter().flat_map(|verification| &verification.series);
+    // A bare diff may have gained a test.
+    let verified_series = manifest.is_none().then(|| Vec::from_iter(series.clone().cloned()));
     let messages = series.map(|mail| mail.message(cx)).collect::<Result<Vec<_>>>()?;
-    let title = manifest.title.clone().or_else(|| Some(messages.first()?.subject.clone())).unwrap_or_default();
+    let title = manifest
+        .and_then(|it| it.title.clone())
+        .or_else(|| Some(messages.first()?.subject.clone()))
+        .unwrap_or_default();
 
     let tried =
         |major: &u32| verifications.iter().any(|tried| tried.version.is_some_and(|found| found.major == *major));
-    let [first, last] = manifest.applies;
-    let mut untried: Vec<String> =
-        (first..=last).filter(|major| !tried(major)).map(|major| format!("LLVM {major}")).collect();
+    let mut untried: Vec<String> = manifest
+        .into_iter()
+        .flat_map(|it| it.applies[0]..=it.applies[1])
+        .filter(|major| !tried(major))
+        .map(|major| format!("LLVM {major}"))
+        .collect();
     let base = branch.map(|branch| branch.base.to_string());
     untried.extend(base.filter(|base| verifications.iter().all(|tried| tried.toolchain != *base)));
 
@@ -61,7 +71,9 @@ pub fn propose(
         }
         files::write_atomically(&description, describe(&proposal).as_bytes())?;
         proposal.description = Some(description);
-        proposal.branch = branch.map(|branch| branch.commit(cx).map(|tip| (branch.name.clone(), tip))).transpose()?;
+        proposal.branch = branch
+            .map(|branch| branch.commit(cx, verified_series).map(|tip| (branch.name.clone(), tip)))
+            .transpose()?;
     }
     Ok(proposal)
 }

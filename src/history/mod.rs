@@ -4,6 +4,7 @@ mod changes;
 mod paths;
 mod remote;
 mod walks;
+mod worktree;
 
 use std::collections::BTreeMap;
 

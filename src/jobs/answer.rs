@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::check::Checked;
+use super::diff::Compared;
 use super::doctor::Item;
 use super::generate::Generated;
 use super::import::Imported;
@@ -15,6 +16,8 @@ use super::watch::Pass;
 use crate::base::{Version, gc};
 use crate::bisect::{Bisection, Outcome, Probe};
 use crate::fix::Verification;
+use crate::fix::repair::Repaired;
+use crate::sweep::Swept;
 use crate::toolchain::Provenance;
 use crate::tree::merge;
 
@@ -31,7 +34,9 @@ pub enum Answer {
     Imported(Box<Imported>),
     Triaged(Box<Triaged>),
     Reduced { path: PathBuf, lines_before: usize, lines_after: usize, signature: Option<String> },
-    Judged { keeps_the_bug: bool },
+    Compared(Compared),
+    Swept(Swept),
+    Repaired(Repaired),
     Generated(Generated),
     Listed { patches: Vec<Listed> },
     Verified { patches: Vec<Verification> },
@@ -50,7 +55,12 @@ impl Answer {
     pub fn is_finding(&self) -> bool {
         let any = |patches: &[Verification]| patches.iter().any(Verification::is_finding);
         match self {
-            Self::Watched(pass) => pass.matrix.has_finding() || !pass.findings.is_empty() || any(&pass.patches),
+            Self::Watched(pass) => {
+                pass.matrix.has_finding()
+                    || !pass.findings.is_empty()
+                    || any(&pass.patches)
+                    || pass.sweep.iter().any(|swept| !swept.regressions.is_empty())
+            }
             Self::Checked(checked) => checked.patch_does_not_build || checked.matrix.has_finding(),
             Self::OverReleases(found) | Self::OverCommits(found) => {
                 found.outcome != Outcome::Found && found.next.is_empty()
@@ -60,7 +70,9 @@ impl Answer {
             }
             Self::Imported(imported) => !imported.reproduces,
             Self::Triaged(triaged) => !triaged.imported.reproduces,
-            Self::Judged { keeps_the_bug } => !keeps_the_bug,
+            Self::Compared(compared) => compared.kernels.iter().any(|kernel| kernel.failure.is_some()),
+            Self::Swept(swept) => !swept.clusters.is_empty(),
+            Self::Repaired(repaired) => repaired.no_patch.is_some(),
             Self::Generated(Generated { no_patch, .. }) => no_patch.is_some(),
             Self::Verified { patches } => any(patches),
             Self::Ported(Ported { outcome, .. }) => matches!(outcome, merge::Outcome::Conflicts { .. }),

@@ -1,7 +1,7 @@
 //! `bisect`: the releases or the commit where a verdict changed.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Args;
@@ -14,7 +14,7 @@ use crate::bisect::oracle::{Oracle, Script};
 use crate::bisect::prober::Prober;
 use crate::bisect::repeat::Repeater;
 use crate::bisect::{Bisection, CONFIDENCE, Proof, commits, releases};
-use crate::case::{Case, Condition, Question};
+use crate::case::{Case, Question};
 use crate::history::Repository;
 use crate::lab::{Lab, Matrix, Memory, Sources};
 use crate::toolchain::Spec;
@@ -30,14 +30,14 @@ pub struct Request {
     /// A release or revision with the bug [default: the newest release, or HEAD]
     #[arg(long, value_name = "TOOLCHAIN")]
     pub bad: Option<String>,
-    /// Judge each commit as `git bisect run` does; it gets WARPWATCH_COMMIT and WARPWATCH_BIN
-    #[arg(long, value_name = "PROGRAM", requires = "repo", conflicts_with_all = ["bad_if", "matching", "timeout"])]
+    /// Judge as `git bisect run` does; it gets WARPWATCH_BIN, WARPWATCH_INPUT and any WARPWATCH_COMMIT
+    #[arg(long, value_name = "PROGRAM", conflicts_with_all = ["bad_if", "matching", "timeout"])]
     pub script: Option<PathBuf>,
     /// Build no compiler for the script
-    #[arg(long, requires = "script")]
+    #[arg(long, requires_all = ["script", "repo"])]
     pub no_build: bool,
     /// A range of releases, in place of --good and --bad
-    #[arg(short = 't', long = "toolchain", value_name = "RANGE", conflicts_with_all = ["good", "bad", "script"])]
+    #[arg(short = 't', long = "toolchain", value_name = "RANGE", conflicts_with_all = ["good", "bad"])]
     pub range: Option<String>,
     #[command(flatten)]
     pub sources: Sources,
@@ -87,16 +87,19 @@ pub enum Ends {
 
 impl Request {
     pub fn cases(&self, cx: &Context) -> Result<Vec<Case>> {
-        // A script is its own condition, and the file only says what to build.
-        let bad_if = self.question.bad_if.or(self.script.as_ref().map(|_| Condition::Crash));
-        Question { bad_if, ..self.question.clone() }.cases(cx, std::slice::from_ref(&self.subject))
+        self.question.cases_under(cx, std::slice::from_ref(&self.subject), self.script.as_deref())
+    }
+
+    pub fn open<'a>(&self, cx: &'a Context) -> Result<(Lab<'a>, Vec<Case>)> {
+        let (cases, lab) = (self.cases(cx)?, Lab::open(cx, &self.sources, &self.patches.names)?);
+        let cases = lab.anchored(cases, self.good.as_deref().or(self.range.as_deref()))?;
+        Ok((lab, cases))
     }
 }
 
 pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
-    let cases = request.cases(cx)?;
-    let script = request.script.as_deref().map(|program| script(program, !request.no_build)).transpose()?;
-    let lab = Lab::open(cx, &request.sources, &request.patches.names)?;
+    let (lab, cases) = request.open(cx)?;
+    let script = cases[0].script.clone().map(|program| Script { program, builds: !request.no_build });
     let (repository, ends) = match ends(request, &lab)? {
         Ends::Releases(one, other) => {
             return over_releases(&lab, &cases, [one, other], &request.search).map(Answer::OverReleases);
@@ -111,7 +114,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
 }
 
 pub(super) fn revert_first(cx: &Context, request: &Request) -> Result<Option<Bisection>> {
-    let (cases, lab) = (request.cases(cx)?, Lab::open(cx, &request.sources, &request.patches.names)?);
+    let (lab, cases) = request.open(cx)?;
     let Ends::Commits(repository, ends) = ends(request, &lab)? else { return Ok(None) };
     commits::revert_first(&repository, prober(&lab, &cases, None, ends, &request.search)?)
 }
@@ -145,6 +148,7 @@ pub fn ends(request: &Request, lab: &Lab) -> Result<Ends> {
     if let Some(repository) = repository.filter(|_| !good.iter().chain(&bad).any(|end| matches!(end, Spec::Release(_))))
     {
         let named = good.into_iter().chain([bad.unwrap_or(Spec::Revision("HEAD".into()))]);
+        lab.mind_uncommitted_work(&Vec::from_iter(named.clone()))?;
         let ends = named.map(|end| commit(repository, end)).collect::<Result<Vec<_>>>()?;
         if let [good, bad] = ends[..] {
             if good == bad {
@@ -155,7 +159,7 @@ pub fn ends(request: &Request, lab: &Lab) -> Result<Ends> {
         return Ok(Ends::Commits(Rc::clone(repository), ends));
     }
     let other_end = |end, usual, opposite| if end == usual { opposite } else { usual };
-    let for_commits = request.script.is_some() || request.search.state.is_some();
+    let for_commits = request.no_build || request.search.state.is_some();
     Ok(match (good, bad, for_commits) {
         (Some(Spec::Release(good)), Some(Spec::Release(bad)), false) => Ends::Releases(good, bad),
         (Some(Spec::Release(good)), None, false) => {
@@ -172,6 +176,7 @@ pub fn ends(request: &Request, lab: &Lab) -> Result<Ends> {
 fn commit(repository: &Repository, end: Spec) -> Result<Oid> {
     match end {
         Spec::Revision(revision) => repository.resolve(&revision),
+        Spec::Worktree => bad_input!("a search is over commits; commit the work, or give it to `locate`"),
         _ => unlike_ends(),
     }
 }
@@ -194,24 +199,6 @@ pub(super) fn over_releases(
     let matrix = Matrix::run(lab, cases, &Spec::releases(one, other), Memory::RunAfresh)?;
     let repeater = Repeater { cx: lab.cx, memory: Memory::RunAfresh, confidence: search.confidence };
     releases::bisect(repeater, cases, matrix.rows, &matrix.subjects)
-}
-
-fn script(program: &Path, builds: bool) -> Result<Script> {
-    match which::which(std::path::absolute(program)?).or_else(|_| which::which(program)) {
-        Ok(program) if has_windows_shebang(&program) => {
-            bad_input!("the script {} has CRLF line endings, so it cannot start; save it with LF", program.display())
-        }
-        Ok(program) => Ok(Script { program, builds }),
-        Err(_) => bad_input!(
-            "the script {} is missing or not executable; check its path, and `chmod +x` it",
-            program.display()
-        ),
-    }
-}
-
-fn has_windows_shebang(program: &Path) -> bool {
-    let text = std::fs::read(program).unwrap_or_default();
-    text.starts_with(b"#!") && text.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"))
 }
 
 fn probability(text: &str) -> Result<f64, &'static str> {

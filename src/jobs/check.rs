@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::{Patches, Toolchains};
+use super::{Patches, Script, Toolchains};
 use crate::base::{Context, Result};
 use crate::case::{Question, Verdict};
 use crate::lab::{Lab, Matrix, Memory, Sources};
@@ -14,12 +14,14 @@ use crate::run::nvidia::{Comparison, Nvidia};
 #[derive(Clone, Default, Serialize, Deserialize, Args)]
 #[serde(default)]
 pub struct Request {
-    /// [default: all recipes]
+    /// Recipes, lit tests, folders of lit tests, or files with --bad-if [default: all recipes]
     #[arg(value_name = "RECIPE[/CASE]|FILE")]
     pub subjects: Vec<String>,
     /// Also ask nvcc about the CUDA cases, and have the ptxas beside it assemble any PTX
     #[arg(long, value_name = "PROGRAM", num_args = 0..=1, require_equals = true, default_missing_value = "nvcc")]
     pub nvcc: Option<PathBuf>,
+    #[command(flatten)]
+    pub script: Script,
     #[command(flatten)]
     pub toolchains: Toolchains,
     #[command(flatten)]
@@ -41,10 +43,12 @@ pub struct Checked {
 }
 
 pub fn run(cx: &Context, request: &Request) -> Result<Checked> {
-    let cases = request.question.cases(cx, &request.subjects)?;
+    let cases = request.question.cases_under(cx, &request.subjects, request.script.program.as_deref())?;
     let lab = Lab::open(cx, &request.sources, &request.patches.names)?;
+    let names = &request.toolchains.names;
+    let cases = lab.anchored(cases, names.first().map(String::as_str))?;
     let nvidia = request.nvcc.as_ref().map(|nvcc| Nvidia::find(cx, nvcc)).transpose()?;
-    let matrix = Matrix::run(&lab, &cases, &lab.specs(&request.toolchains.names)?, Memory::RunAfresh)?;
+    let matrix = Matrix::run(&lab, &cases, &lab.specs(names)?, Memory::RunAfresh)?;
     let compare = |nvidia: Nvidia| -> Result<_> {
         let mut comparisons = Vec::new();
         for (case, row) in cases.iter().zip(&matrix.rows) {

@@ -11,7 +11,7 @@ use crate::base::{Context, Result, bad_input};
 use crate::bisect::{Bisection, Probe, commits};
 use crate::case::Verdict;
 use crate::fix::{Judge, Lead, Problem, State, Verification};
-use crate::lab::{Lab, Memory};
+use crate::lab::Memory;
 use crate::toolchain::Spec;
 
 pub const OUT: &str = "warpwatch-patches";
@@ -25,6 +25,9 @@ pub struct Request {
     /// Where the verified patches go
     #[arg(long, value_name = "DIR", default_value = OUT)]
     pub out: PathBuf,
+    /// Stop at the first verified patch, which is the smallest
+    #[arg(long)]
+    pub first: bool,
     #[command(flatten)]
     pub bisect: bisect::Request,
 }
@@ -37,18 +40,14 @@ pub struct Generated {
     pub no_patch: Option<&'static str>,
 }
 
-pub fn run(cx: &Context, Request { to, out, bisect: request }: &Request) -> Result<Answer> {
+pub fn run(cx: &Context, Request { to, out, first, bisect: request }: &Request) -> Result<Answer> {
     if request.script.is_some() {
         bad_input!("a script cannot become the patch's lit test; say what the bug looks like with --bad-if");
     }
     if request.search.hand_out.is_some() || request.search.probe.is_some() {
         bad_input!("--hand-out and --probe belong to `bisect`; give `patch generate` the --state that they finish");
     }
-    let cases = request.cases(cx)?;
-    if cases[0].is_lit_test {
-        bad_input!("a patch gets a lit test of its own; give this file's flags, and say what the bug is with --bad-if");
-    }
-    let lab = &Lab::open(cx, &request.sources, &request.patches.names)?;
+    let (ref lab, cases) = request.open(cx)?;
     let Ends::Commits(repository, ends) = bisect::ends(request, lab)? else {
         bad_input!("a patch is made from a commit, and releases name none; give --repo, and revisions as the ends");
     };
@@ -59,8 +58,11 @@ pub fn run(cx: &Context, Request { to, out, bisect: request }: &Request) -> Resu
     let case = prober.oracle.case;
     let found = commits::bisect(&repository, prober)?;
 
-    let solve =
-        |lead| Problem::of_case(lab, tree.clone(), case, &cases, lead).solve(&Judge { out, memory: Memory::RunAfresh });
+    let solve = |lead| {
+        let mut problem = Problem::of_case(lab, tree.clone(), case, &cases, lead);
+        problem.wants_only_one = *first;
+        problem.solve(&Judge { out, memory: Memory::RunAfresh })
+    };
     let (patches, excuse) = match found.culprit.as_deref().map(str::parse).transpose()? {
         None => (Vec::new(), "there is no single culprit"),
         Some(_) if found.probes.iter().any(Probe::is_flaky) => (Vec::new(), "a flaky case cannot verify one"),

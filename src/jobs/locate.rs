@@ -60,16 +60,17 @@ pub struct Located {
 
 pub fn run(cx: &Context, request: &Request) -> Result<Located> {
     let cases = request.question.cases(cx, std::slice::from_ref(&request.subject))?;
+    let lab = &Lab::open(cx, &request.sources, &request.patches.names)?;
+    let cases = lab.anchored(cases, request.good.as_deref())?;
     let [case @ Case { is_lit_test: false, .. }] = &cases[..] else {
         bad_input!("locate takes one case: RECIPE/CASE with --target, or a file with --bad-if");
     };
-    let lab = &Lab::open(cx, &request.sources, &request.patches.names)?;
     let unpatched = &Lab { patches: Vec::new(), ..lab.clone() };
     let (bad, good) =
         (lab.spec(Some(&request.bad))?, request.good.as_deref().map(|name| lab.spec(Some(name))).transpose()?);
     let with_the_bug = end(lab, case, &bad, Verdict::Bad)?;
     // A good commit is not built, since only its text is needed.
-    let prebuilt = good.as_ref().filter(|good| !matches!(good, Spec::Revision(_)));
+    let prebuilt = good.as_ref().filter(|good| !matches!(good, Spec::Revision(_) | Spec::Worktree));
     let without = prebuilt
         .map(|good| end(&Lab { profile: Default::default(), ..unpatched.clone() }, case, good, Verdict::Good))
         .transpose()?;
@@ -129,7 +130,8 @@ fn keep_alone(whereabouts: &Whereabouts, toolchain: &Toolchain, out: &Path) -> R
 
 fn find_lines(lab: &Lab, case: &Case, request: &Request, [bad, good]: &[Tree; 2], located: &mut Located) -> Result<()> {
     let versions = [bad.stated_version()?, good.stated_version()?];
-    let has_a_base = versions.map(|version| version.is_some_and(|it| debian::bases().contains(&it) || lab.bases.version() == Some(it)));
+    let has_a_base = versions
+        .map(|version| version.is_some_and(|it| debian::bases().contains(&it) || lab.bases.version() == Some(it)));
     let from_the_good_end =
         has_a_base == [false, true] && bad.name.parse::<crate::base::Version>().is_ok() && !lab.builds_releases();
     let (home, away, wanted) = if from_the_good_end { (good, bad, Verdict::Bad) } else { (bad, good, Verdict::Good) };

@@ -4,6 +4,7 @@ mod answer;
 pub mod bisect;
 mod build;
 pub mod check;
+pub mod diff;
 pub mod doctor;
 pub mod generate;
 pub mod import;
@@ -11,7 +12,9 @@ pub mod locate;
 pub mod patch;
 mod reduce;
 pub mod rounds;
+mod repair;
 mod store;
+pub mod sweep;
 pub mod triage;
 pub mod watch;
 
@@ -35,6 +38,11 @@ pub enum Request {
     Watch(watch::Request),
     /// Run recipes, lit tests or loose files on toolchains
     Check(check::Request),
+    /// Show what a change of compiler does to kernels' registers and code
+    Diff(diff::Request),
+    /// Look for back-end bugs, in generated functions of one operation each
+    #[serde(skip)]
+    Sweep(sweep::Request),
     /// Find the releases or the commit where a verdict changed
     Bisect(bisect::Request),
     /// Find the pass and the lines that decide a case, with no history, and make their patch
@@ -48,9 +56,6 @@ pub enum Request {
     /// Shrink a reproducer, keeping its signature
     #[serde(skip)]
     Reduce(reduce::Request),
-    #[command(hide = true, name = reduce::STEP)]
-    #[serde(skip)]
-    ReduceStep { job: PathBuf, candidate: PathBuf },
     /// Generate, list, verify, port or propose fixes
     #[command(subcommand)]
     Patch(patch::Request),
@@ -83,7 +88,8 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Answer> {
         Request::Import(request) => import::run(cx, request).map(|it| Answer::Imported(it.into())),
         Request::Triage(request) => triage::run(cx, request).map(|it| Answer::Triaged(it.into())),
         Request::Reduce(request) => reduce::run(cx, request),
-        Request::ReduceStep { job, candidate } => reduce::step(cx, job, candidate),
+        Request::Diff(request) => diff::run(cx, request).map(Answer::Compared),
+        Request::Sweep(request) => sweep::run(cx, request).map(Answer::Swept),
         Request::Patch(request) => patch::run(cx, request, writer),
         Request::Build(request) => build::run(cx, request),
         Request::Store(request) => store::run(cx, request),
@@ -107,6 +113,15 @@ impl Request {
         Ok(Self::from_arg_matches(&command.try_get_matches_from(words)?)?)
     }
 
+    /// Where its answer is to be drawn as a page.
+    pub fn page_folder(&self) -> Option<&Path> {
+        match self {
+            Self::Diff(request) => request.out.as_deref(),
+            Self::Sweep(request) => Some(&request.out),
+            _ => None,
+        }
+    }
+
     /// The search that it makes, if it makes one.
     pub fn search(&mut self) -> Option<&mut bisect::Request> {
         match self {
@@ -120,15 +135,23 @@ impl Request {
 #[derive(Clone, Default, Serialize, Deserialize, Args)]
 #[serde(default)]
 pub struct Patches {
-    /// A patch to apply first
+    /// A patch to apply first; - is standard input
     #[arg(long = "patch", value_name = "NAME|FILE")]
     pub names: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, Args)]
 #[serde(default)]
+pub struct Script {
+    /// Judge as `git bisect run` does; it gets WARPWATCH_BIN and WARPWATCH_INPUT
+    #[arg(long = "script", value_name = "PROGRAM", conflicts_with_all = ["bad_if", "matching", "timeout"])]
+    pub program: Option<PathBuf>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, Args)]
+#[serde(default)]
 pub struct Toolchains {
-    /// A release (22, 22.1.8), a range (13..23), the path of a clang or, with --repo, a git revision
+    /// A release (22, 22.1.8), a range (13..23), the path of a clang or, with --repo, a git revision or `worktree`
     #[arg(id = "toolchain", short = 't', long = "toolchain", value_name = "TOOLCHAIN")]
     pub names: Vec<String>,
 }

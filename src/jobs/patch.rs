@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Toolchains, Writer, generate};
-use crate::base::{Context, Release, Result};
+use super::{Answer, Toolchains, Writer, generate, repair};
+use crate::base::{Context, Release, Result, bad_input};
+use crate::case::{Case, Question};
 use crate::fix::{Breadth, Judge, NewBranch, Problem, Verification, is_already_fixed, propose};
 use crate::lab::{Lab, Memory, Sources};
 use crate::toolchain::{Spec, debian};
+use crate::tree::mail::Message;
 use crate::tree::{Manifest, Patch, merge};
 
 #[derive(Serialize, Deserialize, Subcommand)]
@@ -17,16 +19,19 @@ use crate::tree::{Manifest, Patch, merge};
 pub enum Request {
     /// Bisect, then make and verify a revert of the culprit or a backport of the fix
     Generate(Box<generate::Request>),
+    /// Find entries for a back end's legalization tables that cure a case, and verify their patch
+    #[serde(skip)]
+    Repair(Box<repair::Request>),
     /// Show the patches, built in and in ./patches
     List,
     /// Build with and without a patch, and compare its cases and upstream's tests
-    Verify(Verify),
+    Verify(Box<Verify>),
     /// Carry a patch to another release or commit, by three-way merge
     #[serde(skip)]
     Port(Port),
     /// Verify a patch, and write it out with the description of a pull request
     #[serde(skip)]
-    Propose(Propose),
+    Propose(Box<Propose>),
 }
 
 /// Where a patch is verified, and how thoroughly.
@@ -40,13 +45,15 @@ pub struct Trial {
     /// Run every test of the folders that the patch's tests-matching narrows
     #[arg(long)]
     pub whole_suites: bool,
+    #[command(flatten)]
+    pub question: Question,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, Args)]
 #[serde(default)]
 pub struct Verify {
-    /// A name, or a folder with a patch.toml [default: all]
-    #[arg(value_name = "PATCH")]
+    /// A name or a folder with a patch.toml; or a diff, and then the lit test or file that it cures [default: all that are not generated]
+    #[arg(value_name = "PATCH|FILE")]
     pub patches: Vec<String>,
     /// Apply the patches to one tree, in order, and verify them as one
     #[arg(long)]
@@ -80,8 +87,14 @@ pub struct Port {
 
 #[derive(Args)]
 pub struct Propose {
-    /// A name, or a folder with a patch.toml
+    /// A name, a folder with a patch.toml, or a diff
     pub patch: String,
+    /// For a diff: the recipes, lit tests or files that it cures
+    #[arg(value_name = "RECIPE/CASE|FILE")]
+    pub subjects: Vec<String>,
+    /// For a diff: the subject of its commit, in place of any message that it has
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
     #[command(flatten)]
     pub trial: Trial,
     /// Where the series and the description go
@@ -100,6 +113,7 @@ pub struct Listed {
     pub name: String,
     pub summary: String,
     pub applies: [u32; 2],
+    pub generated: bool,
     recipe: String,
     fixes: Vec<String>,
 }
@@ -124,11 +138,12 @@ pub struct Proposed {
 
 pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Answer> {
     let listed = |patch: Patch| {
-        let Manifest { summary, applies, recipe, fixes, .. } = patch.manifest?;
-        Some(Listed { name: patch.name, summary, applies, recipe, fixes })
+        let Manifest { summary, applies, generated, recipe, fixes, .. } = patch.manifest?;
+        Some(Listed { name: patch.name, summary, applies, generated, recipe, fixes })
     };
     match request {
         Request::Generate(request) => generate::run(cx, request),
+        Request::Repair(request) => repair::run(cx, request).map(Answer::Repaired),
         Request::List => Ok(Answer::Listed { patches: Patch::all(cx)?.into_iter().filter_map(listed).collect() }),
         Request::Verify(request) => verify(cx, request),
         Request::Port(request) => port(cx, request),
@@ -137,6 +152,14 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Answer> {
 }
 
 impl Trial {
+    /// Those that come with a diff.
+    fn cases(&self, cx: &Context, subjects: &[String]) -> Result<Vec<Case>> {
+        if subjects.is_empty() && self.question != Question::default() {
+            bad_input!("--bad-if, --target and their kin describe the case of a diff; name its file after the diff");
+        }
+        if subjects.is_empty() { Ok(Vec::new()) } else { self.question.cases(cx, subjects) }
+    }
+
     fn open<'a>(&self, cx: &'a Context) -> Result<(Lab<'a>, Vec<Spec>, Breadth)> {
         let (lab, names) = (Lab::open(cx, &self.sources, &[])?, &self.toolchains.names);
         let is_unnamed = names.is_empty() && lab.repository.is_none();
@@ -147,14 +170,23 @@ impl Trial {
 }
 
 fn verify(cx: &Context, request: &Verify) -> Result<Answer> {
-    let named = request.patches.iter().map(|name| Patch::find(cx, name)).collect::<Result<Vec<_>>>()?;
-    let all = if named.is_empty() { Patch::all(cx)? } else { named };
+    let (mut named, mut subjects) = (Vec::new(), Vec::new());
+    for word in &request.patches {
+        if named.iter().all(|patch: &Patch| patch.manifest.is_some()) || Patch::is_meant_by(cx, word)? {
+            named.push(Patch::find(cx, word)?);
+        } else {
+            subjects.push(word.clone());
+        }
+    }
+    let cases = request.trial.cases(cx, &subjects)?;
+    let is_written = |patch: &Patch| patch.manifest.iter().all(|manifest| !manifest.generated);
+    let all = if named.is_empty() { Patch::all(cx)?.into_iter().filter(is_written).collect() } else { named };
     let (lab, specs, breadth) = request.trial.open(cx)?;
     let out = &request.out.clone().unwrap_or_else(|| cx.store.root().join("patches"));
     let (judge, mut patches) = (Judge { out, memory: Memory::RunAfresh }, Vec::new());
     for group in all.chunks(if request.together { usize::MAX } else { 1 }) {
         for spec in &specs {
-            patches.extend(Problem::of_series(&lab, spec, group, breadth, None)?.solve(&judge)?);
+            patches.extend(Problem::of_patches(&lab, spec, group, &cases, breadth)?.solve(&judge)?);
         }
     }
     Ok(Answer::Verified { patches })
@@ -177,12 +209,19 @@ fn port(cx: &Context, request: &Port) -> Result<Answer> {
 }
 
 fn propose(cx: &Context, request: &Propose, writer: &Writer) -> Result<Answer> {
-    let patch = Patch::find(cx, &request.patch)?;
+    let (mut patch, cases) = (Patch::find(cx, &request.patch)?, request.trial.cases(cx, &request.subjects)?);
+    if let Some(title) = &request.title {
+        let ([mail], None) = (&mut patch.series[..], &patch.manifest) else {
+            bad_input!("--title is for a diff; give this patch a `title` in its patch.toml");
+        };
+        *mail = mail.saying(&Message { subject: title.clone(), body: String::new() });
+    }
     let (lab, specs, breadth) = request.trial.open(cx)?;
     let name = request.branch.clone().unwrap_or_else(|| format!("warpwatch/{}", patch.name));
     let branch = request.clone.as_ref().map(|clone| NewBranch::plan(cx, clone, &name, &patch)).transpose()?;
     let judge = Judge { out: &request.out, memory: Memory::RunAfresh };
-    let proposal = propose::propose((&lab, &judge, breadth), &patch, &specs, branch.as_ref(), writer.description)?;
+    let proposal =
+        propose::propose((&lab, &judge, breadth), (&patch, &cases), &specs, branch.as_ref(), writer.description)?;
     let (title, (branch, commit)) = (proposal.description.as_ref().map(|_| proposal.title), proposal.branch.unzip());
     Ok(Answer::Proposed(Proposed {
         patches: proposal.verifications,

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::bisect;
 use super::import::{self, Imported};
-use super::{bisect, reduce};
 use crate::base::{Context, Error, Release, Result, Version, files, note};
-use crate::bisect::Bisection;
+use crate::bisect::{Bisection, shrink};
 use crate::case::{Ending, Verdict};
 use crate::lab::{Lab, Sources};
 use crate::toolchain::Spec;
@@ -60,8 +60,8 @@ fn reduced(lab: &Lab, Imported { case, toolchain, reproduces, .. }: &Imported, r
     refusal.map_or(Ok(()), |why| Err(Error::Input(why.into())))?;
     let config = lab.config_for(std::slice::from_ref(case));
     let good = good.map(|version| lab.toolchain(&Spec::Release(Release::Major(version.major)), &config)).transpose()?;
-    let job = reduce::Job::new(lab.cx, case.clone(), toolchain.clone(), good)?;
-    let (text, file) = (job.run(lab.cx)?, case.folder.join(job.usual_name()));
+    let job = shrink::Reduction::new(lab.cx, case.clone(), toolchain.clone(), good)?;
+    let (text, file) = (job.run()?, case.folder.join(job.usual_name()));
     files::write_atomically(&file, &text)?;
     note!("the reduced input is {}", file.display());
     Ok(String::from_utf8_lossy(&text).into_owned())

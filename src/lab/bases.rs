@@ -66,20 +66,33 @@ impl Bases {
     }
 
     /// The commit of a nightly that is shortly before a branch's head, or else that head.
-    pub fn prebuilt_before(&self, cx: &Context, repository: &Rc<Repository>, head: Oid, config: &BuildConfig) -> Result<Oid> {
+    pub fn prebuilt_before(
+        &self,
+        cx: &Context,
+        repository: &Rc<Repository>,
+        head: Oid,
+        config: &BuildConfig,
+    ) -> Result<Oid> {
         let base = self.for_tree(cx, &Tree::of_commit(repository, head), config)?.filter(|_| self.own.is_none());
         let commit = base.and_then(|base| Some(base.tree.commit()?.1)).filter(|&it| repository.descends(head, it));
         Ok(commit.inspect(|commit| note!("the pass is on {commit}, which a nightly has built")).unwrap_or(head))
     }
 
-    fn nearest(&self, cx: &Context, repository: &Rc<Repository>, commit: Oid, config: &BuildConfig) -> Result<Option<Rc<Adopted>>> {
+    fn nearest(
+        &self,
+        cx: &Context,
+        repository: &Rc<Repository>,
+        commit: Oid,
+        config: &BuildConfig,
+    ) -> Result<Option<Rc<Adopted>>> {
         let Some(nightly) = Nightly::nearest(self.nightlies(cx, config)?, repository.time(commit)?) else {
             return Ok(None);
         };
         if let Some(known) = self.adopted.borrow().get(&nightly.name) {
             return Ok(known.clone());
         }
-        let adopted = nightly.fetch(cx).and_then(|it| Adopted::of(cx, (it.prefix(), &nightly.name), None, Some(repository)));
+        let adopted =
+            nightly.fetch(cx).and_then(|it| Adopted::of(cx, (it.prefix(), &nightly.name), None, Some(repository)));
         let adopted = match adopted {
             Err(Error::Input(cause) | Error::Environment(cause)) => {
                 note!("going on without the nightly {}: {cause}", nightly.name);

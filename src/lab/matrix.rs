@@ -108,10 +108,12 @@ pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) ->
     let (remembers, file) = (memory.name_of(subject).is_some(), cx.store.verdict(&toolchain.record.id));
     let mut remembered: BTreeMap<String, Observation> =
         if remembers { files::read_json(&file)?.unwrap_or_default() } else { BTreeMap::new() };
-    let observed = cx.in_parallel("cases", cases.iter().collect(), |case| {
-        remembered
-            .get(&case.digest)
-            .map_or_else(|| run::observe(cx, case, toolchain).map(observation), |seen| Ok((seen.clone(), false)))
+    let is_for_lit = |case: &Case| case.is_lit_test && run::missing_tool(case, toolchain).is_none();
+    let tests = Vec::from_iter(cases.iter().filter(|case| is_for_lit(case)));
+    let mut of_tests = run::lit::file::observe(cx, &tests, toolchain)?.into_iter();
+    let at_hand = |case: &Case| if is_for_lit(case) { of_tests.next() } else { remembered.get(&case.digest).cloned() };
+    let observed = cx.in_parallel("cases", cases.iter().zip(cases.iter().map(at_hand)).collect(), |(case, seen)| {
+        seen.map_or_else(|| run::observe(cx, case, toolchain).map(observation), |seen| Ok((seen, false)))
     })?;
     let before = remembered.len();
     let worth_keeping = cases.iter().zip(&observed).filter(|(_, (_, repeatable))| remembers && *repeatable);
@@ -119,8 +121,12 @@ pub fn check(cx: &Context, cases: &[Case], subject: &Subject, memory: Memory) ->
     if remembered.len() != before {
         files::write_json(&file, &remembered)?;
     }
-    let known = |case: &Case| case.known_at(toolchain.record.version?);
-    Ok(cases.iter().zip(observed).map(|(case, (seen, _))| Cell { known: known(case), ..cell(case, seen) }).collect())
+    let whole = |(case, (seen, _)): (&Case, _)| {
+        let cell =
+            Cell { known: toolchain.record.version.and_then(|version| case.known_at(version)), ..cell(case, seen) };
+        if cell.is_finding() { Cell { reproducer: case.reproducer(), ..cell } } else { cell }
+    };
+    Ok(cases.iter().zip(observed).map(whole).collect())
 }
 
 /// Cases by toolchains.
@@ -146,11 +152,7 @@ impl Matrix {
     }
 
     pub fn summaries(&self) -> Vec<ToolchainSummary> {
-        let summary = |subject: &Subject| {
-            let made = subject.toolchain().map(|toolchain| toolchain.record.provenance.clone());
-            ToolchainSummary { toolchain: subject.label().into(), made, description: subject.describe() }
-        };
-        self.subjects.iter().map(summary).collect()
+        self.subjects.iter().map(ToolchainSummary::of).collect()
     }
 
     pub fn has_finding(&self) -> bool {
@@ -162,13 +164,20 @@ impl Matrix {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ToolchainSummary {
     pub toolchain: String,
     #[serde(skip_deserializing)]
     made: Option<Provenance>,
     #[serde(default)]
     pub description: String,
+}
+
+impl ToolchainSummary {
+    pub fn of(subject: &Subject) -> Self {
+        let made = subject.toolchain().map(|toolchain| toolchain.record.provenance.clone());
+        Self { toolchain: subject.label().into(), made, description: subject.describe() }
+    }
 }
 
 impl Serialize for Matrix {

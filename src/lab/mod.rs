@@ -1,21 +1,25 @@
 //! The one place that joins building and running: from a case and what the user named to a verdict.
 
 mod bases;
+mod anchor;
+mod lit;
 mod matrix;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::anchor::anchor;
 pub use self::bases::Bases;
+pub use self::lit::failing_command;
 pub use self::matrix::{Matrix, Memory, Subject, ToolchainSummary, cell_of, check, check_one};
 use crate::base::{Context, Error, Release, Result, bad_input, note};
 use crate::build::{self, BuildConfig};
 use crate::case::{Case, Needs};
 use crate::history::Repository;
-use crate::toolchain::{Profile, Spec, Toolchain, debian, heads, machine, release};
 use crate::toolchain::origins::explorer;
-use crate::tree::{Patch, Tree};
+use crate::toolchain::{Profile, Spec, Toolchain, debian, heads, machine, release};
+use crate::tree::{Patch, Tree, reach};
 
 /// Where source comes from, and how it is built.
 #[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
@@ -53,6 +57,12 @@ impl<'a> Lab<'a> {
 
     /// The toolchain named, or the most natural one.
     pub fn spec(&self, name: Option<&str>) -> Result<Spec> {
+        let spec = self.parse(name)?;
+        self.mind_uncommitted_work(std::slice::from_ref(&spec)).map(|()| spec)
+    }
+
+    /// The same, with no notice.
+    pub fn parse(&self, name: Option<&str>) -> Result<Spec> {
         name.map_or_else(|| Ok(self.default_spec()), |name| Spec::parse_one(name, self.repository.is_some()))
     }
 
@@ -71,7 +81,24 @@ impl<'a> Lab<'a> {
         if specs.is_empty() {
             specs.push(self.default_spec());
         }
-        Ok(specs)
+        self.mind_uncommitted_work(&specs).map(|()| specs)
+    }
+
+    /// Whoever tests `HEAD`, and not the worktree too, may believe that their edits are in it.
+    pub fn mind_uncommitted_work(&self, specs: &[Spec]) -> Result<()> {
+        let Some(repository) = self.repository.as_ref().filter(|_| !specs.contains(&Spec::Worktree)) else {
+            return Ok(());
+        };
+        let head = repository.resolve("HEAD").ok();
+        let is_head = |spec: &Spec| matches!(spec, Spec::Revision(name) if repository.resolve(name).ok() == head);
+        if head.is_some()
+            && specs.iter().any(is_head)
+            && let Some((_, paths)) = repository.uncommitted()?
+            && let Some(path) = paths.iter().find(|path| reach::is_input(path))
+        {
+            note!("the clone has uncommitted changes, as in {path}, which HEAD lacks; `worktree` names them");
+        }
+        Ok(())
     }
 
     fn default_spec(&self) -> Spec {
@@ -139,6 +166,8 @@ impl<'a> Lab<'a> {
         let tree = match (spec, &self.repository) {
             (Spec::Release(wanted), _) => Tree::of_release(self.cx, *wanted)?,
             (Spec::Revision(revision), Some(repository)) => Tree::of_commit(repository, repository.resolve(revision)?),
+            (Spec::Worktree, Some(repository)) => Tree::of_worktree(repository)?,
+            (Spec::Worktree, None) => bad_input!("add --repo to say whose worktree"),
             (Spec::Revision(revision), None) => {
                 bad_input!("{revision} is a git revision; add --repo to say of which repository")
             }

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int};
 use std::sync::OnceLock;
 
-use super::seeded::{OUTPUT, RECIPE, SHELL};
+use super::seeded::{ASSEMBLY, OUTPUT, RECIPE, SHELL};
 
 unsafe extern "C" {
     fn LLVMFuzzerRunDriver(
@@ -30,6 +30,7 @@ fn run() {
         "comment" => (|bytes| super::comment(&String::from_utf8_lossy(bytes)), SHELL),
         "report" => (|bytes| super::report(&String::from_utf8_lossy(bytes)), SHELL),
         "output" => (|bytes| super::output(&String::from_utf8_lossy(bytes)), OUTPUT),
+        "assembly" => (|bytes| super::assembly(&String::from_utf8_lossy(bytes)), ASSEMBLY),
         "archive" => (super::archive, &["ustar", "../", "PK\x03\x04"][..]),
         other => panic!("there is no parser `{other}`"),
     };

@@ -14,6 +14,7 @@ use crate::jobs::import::read::{Report, archive, issue};
 use crate::jobs::import::reading::{self, Reader};
 use crate::jobs::import::{Options, symptom};
 use crate::run::failure::{self, Failure};
+use crate::run::{assembly, ptx};
 
 /// It is read, or refused with its path.
 fn recipe(text: &str) {
@@ -59,6 +60,16 @@ fn output(said: &str) {
     for pattern in reported.into_iter().chain([symptom::matching(&failure.message)]) {
         case::pattern(&pattern).unwrap();
     }
+}
+
+/// Whatever it holds, it is cut into functions, compared and run without a panic.
+fn assembly(text: &str) {
+    for function in assembly::functions(text) {
+        assert!(assembly::change::hunks(&function.code, &function.code).unwrap().is_empty());
+        assembly::change::hunks(&function.code, text).unwrap();
+    }
+    let _ =
+        ptx::Machine::new(&ptx::Module::parse(&format!(".func f() {{ .reg .b32 %r<3>; {text} }}")), 0).call("f", &[]);
 }
 
 /// It is refused as bad input, or gives files whose names are no paths.

@@ -73,6 +73,35 @@ pub const OUTPUT: &[&str] = &[
     "UNREACHABLE executed at a.cpp:1",
     "Running pass '",
 ];
+pub const ASSEMBLY: &[&str] = &[
+    "\n.target sm_70\n",
+    ".entry k()\n{\n",
+    "\n}\n",
+    "{",
+    "}",
+    "[",
+    "]",
+    ";",
+    ", ",
+    "%r1",
+    " %r0, 1, -1;",
+    "add",
+    "shl",
+    "mov",
+    "ld",
+    "st",
+    "cvt",
+    "bfe",
+    ".b128",
+    ".s32",
+    ".f16x2",
+    ".rn",
+    ".local .b8 m[8];",
+    "L:",
+    "bra L;",
+    "@",
+    "m",
+];
 pub const RECIPE: &[&str] = &[
     "[[case]]\nname = 'a'\ngood = { result = 'success' }\nbad = { result = 'crash' }\n",
     "a = '${b}'\n",
@@ -107,6 +136,11 @@ proptest! {
     #[test]
     fn archives(start in prop::sample::select(vec![&b"PK\x03\x04"[..], b"\x1f\x8b", b"\x28\xb5\x2f\xfd"]), rest in any::<Vec<u8>>()) {
         super::archive(&[start, &rest].concat());
+    }
+
+    #[test]
+    fn assemblies(text in texts(ASSEMBLY)) {
+        super::assembly(&text);
     }
 
     #[test]

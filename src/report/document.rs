@@ -12,11 +12,13 @@ use crate::bisect::Bisection;
 use crate::case::Cell;
 use crate::fix::Verification;
 use crate::jobs::Answer;
+use crate::jobs::diff::Compared;
 use crate::jobs::generate::Generated;
 use crate::jobs::import::Imported;
 use crate::jobs::triage::Reduction;
 use crate::jobs::watch::{Finding, Pass};
 use crate::lab::{Matrix, ToolchainSummary};
+use crate::sweep::Swept;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,6 +34,10 @@ pub struct Document {
     pub diffs: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Swept>,
 }
 
 /// What `triage` adds to its search over releases.
@@ -61,6 +67,10 @@ impl Document {
                 let triage = Some(Triage { steps, seen_on, signature, missing, reduction });
                 Self { bisections: Vec::from_iter(triaged.releases.clone()), triage, ..Self::default() }
             }
+            Answer::Compared(compared) => Self { compared: Some(compared.clone()), ..Self::default() },
+            Answer::Swept(swept) => Self { sweep: Some(swept.clone()), ..Self::default() },
+            Answer::Located(located) => Self { patches: located.patches.clone(), ..Self::default() },
+            Answer::Repaired(repaired) => Self { patches: repaired.patches.clone(), ..Self::default() },
             Answer::Verified { patches } => Self { patches: patches.clone(), ..Self::default() },
             Answer::Generated(Generated { search, patches, no_patch }) => Self {
                 bisections: vec![search.clone()],
@@ -72,8 +82,9 @@ impl Document {
         }
     }
 
-    pub(super) fn of_pass(Pass { matrix, findings, bisections, patches, .. }: &Pass) -> Self {
+    pub(super) fn of_pass(Pass { matrix, findings, bisections, patches, sweep, .. }: &Pass) -> Self {
         Self {
+            sweep: sweep.clone(),
             findings: findings.clone(),
             bisections: bisections.clone(),
             patches: patches.clone(),
@@ -106,6 +117,11 @@ impl Document {
         if json.get("outcome").is_some() {
             json["bisections"] = json!([json]);
         }
+        for (sign, field) in [("kernels", "compared"), ("clusters", "sweep")] {
+            if json.get(sign).is_some() {
+                json = json!({ field: json });
+            }
+        }
         serde_json::from_value(json)
     }
 
@@ -120,6 +136,12 @@ impl Document {
 
     pub fn diff(&self, patch: &Verification) -> Option<&String> {
         self.diffs.get(patch.path.as_ref()?.to_str()?)
+    }
+
+    /// Every result that it holds.
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+        let probes = self.bisections.iter().flat_map(|search| &search.probes).map(|probe| &probe.cell);
+        self.results.iter().chain(probes).chain(self.patches.iter().flat_map(|it| it.before.iter().chain(&it.after)))
     }
 
     /// Each case's cells, in the order of the toolchains. None is empty.

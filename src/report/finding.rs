@@ -1,6 +1,6 @@
 //! The result of a search over commits, in Markdown for an issue.
 
-use super::markdown::{block, code, plain, table};
+use super::markdown::{block, code, plain, proof, table};
 use super::short;
 use crate::bisect::landings::Landing;
 use crate::bisect::{Bisection, Hint, Outcome, Probe, Proof};
@@ -18,7 +18,7 @@ pub fn describe(found: &Bisection) -> String {
     let mut shown = found.probes.iter().rev().map(|probe| &probe.cell).filter(|cell| cell.seen.verdict == Verdict::Bad);
     let shown = shown.find(|cell| bad.is_none_or(|bad| cell.toolchain == *bad)).map(|cell| {
         let text = cell.seen.signature.iter().fold(format!("$ {}", cell.command), |text, it| format!("{text}\n{it}"));
-        format!("On {}:\n\n{}", plain(&short(&cell.toolchain)), block(&text))
+        format!("On {}:\n\n{}{}", plain(&short(&cell.toolchain)), block(&text), proof(cell))
     });
     let parts = [Some(answer(found)), landings(found), shown, Some(evidence(found))];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
@@ -97,18 +97,18 @@ fn landings(Bisection { landings, culprit, .. }: &Bisection) -> Option<String> {
 fn evidence(found: &Bisection) -> String {
     let probe = |probe: &Probe| {
         let (cell, runs) = (&probe.cell, format!("{} of {}", probe.bad_runs, probe.runs));
-        vec![
-            plain(&short(&cell.toolchain)),
-            cell.seen.verdict.to_string(),
-            runs,
-            format!("{:.1}", probe.seconds),
-            code(&probe.made),
-        ]
+        vec![plain(&short(&cell.toolchain)), cell.word(), runs, format!("{:.1}", probe.seconds), code(&probe.made)]
     };
     let hint = |hint: &Hint| {
         let what =
             hint.release.map_or(format!("{} undone", plain(&short(&hint.commit))), |major| format!("release {major}"));
-        vec![hint.nightly.as_deref().map_or(what, code), hint.verdict.to_string(), String::new(), format!("{:.1}", hint.seconds), "a hint only".into()]
+        vec![
+            hint.nightly.as_deref().map_or(what, code),
+            hint.verdict.to_string(),
+            String::new(),
+            format!("{:.1}", hint.seconds),
+            "a hint only".into(),
+        ]
     };
     let heading = ["Tested", "Verdict", "Bad runs", "Seconds", "Compiler"].map(str::to_owned).to_vec();
     table(heading, found.probes.iter().map(probe).chain(found.hints.iter().map(hint)))

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::document::Document;
-use super::markdown::{block, code, verification};
-use super::{finding, short};
+use super::markdown::{block, code, proof, verification};
+use super::{finding, short, sweep};
 use crate::base::digest;
 use crate::bisect::{Bisection, Outcome, Proof};
 use crate::case::Cell;
 use crate::fix::Verification;
 use crate::jobs::watch::Finding;
 
-const FOOTER: &str = "warpwatch edits this issue when the finding changes, and closes it when it is fixed.\n";
+pub(super) const FOOTER: &str =
+    "warpwatch edits this issue when the finding changes, and closes it when it is fixed.\n";
 
 pub enum Standing {
     /// The gist leaves out the commit of the pass, so that a moving head alone edits nothing.
@@ -43,7 +44,9 @@ pub fn standings(document: &Document) -> BTreeMap<String, Standing> {
     // A tree that does not build without the patch says nothing about it.
     let is_judged = |patch: &&Verification| !patch.before.is_empty();
     let of_patch = |patch: &Verification| (format!("the patch {}", patch.name), patch_standing(patch));
-    cases.into_iter().filter_map(of_case).chain(document.patches.iter().filter(is_judged).map(of_patch)).collect()
+    let of_sweep = document.sweep.iter().map(|swept| ("the sweep".to_owned(), sweep::standing(swept)));
+    let others = document.patches.iter().filter(is_judged).map(of_patch).chain(of_sweep);
+    cases.into_iter().filter_map(of_case).chain(others).collect()
 }
 
 pub fn not_needed(patch: &Verification) -> String {
@@ -58,14 +61,18 @@ fn regression(name: &str, findings: &[&Finding]) -> Standing {
     let section = |Finding { cell, search }: &&Finding| {
         let said = Vec::from_iter(cell.seen.reason.iter().chain(&cell.seen.signature).map(|text| block(text)));
         let search = search.as_ref().map_or_else(
-            || format!("No search has found where it changed.\n\n{}", block(&format!("$ {}", cell.command))),
+            || {
+                format!("No search has found where it changed.\n\n{}", block(&format!("$ {}", cell.command)))
+                    + &proof(cell)
+            },
             finding::for_another_repository,
         );
         format!("## {}\n\n{}\n\n{}\n{search}\n", code(&cell.target), now(cell), said.concat())
     };
     let gist = findings.iter().map(|Finding { cell, search }| {
         // A revert leaves the search open, so the pair that follows is news.
-        let outcome = |search: &Bisection| if search.proof == Some(Proof::Revert) { Outcome::Range } else { search.outcome };
+        let outcome =
+            |search: &Bisection| if search.proof == Some(Proof::Revert) { Outcome::Range } else { search.outcome };
         let search = search.as_ref().map(|search| (outcome(search), &search.candidates));
         (&cell.target, cell.seen.verdict, &cell.seen.signature, search)
     });

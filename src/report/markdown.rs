@@ -1,7 +1,7 @@
 //! A pass as Markdown, and the pieces of all other Markdown. Whatever a user or a compiler wrote goes in code.
 
 use super::document::Document;
-use super::{evidence, findings, news, short};
+use super::{KEEP_THE_AREA, evidence, findings, kernels, news, portable, short, sweep};
 use crate::base::regex;
 use crate::case::Cell;
 use crate::fix::Verification;
@@ -14,7 +14,8 @@ const LONGEST_FENCE: usize = 80;
 pub fn summary(document: &Document) -> String {
     let changed = document.results.iter().filter(|cell| cell.is_news() || document.is_finding(cell));
     let describe = |cell: &Cell| {
-        format!("- {}\n{}", code(&news(cell)), bullets("  ", cell.seen.signature.iter().chain([&cell.command])))
+        let facts = cell.seen.reason.iter().chain(&cell.seen.signature).chain([&cell.command]);
+        format!("- {}\n{}{}", code(&news(cell)), bullets("  ", facts), proof(cell))
     };
     let made = document.toolchains.iter().map(|it| format!("{}: {}", short(&it.toolchain), it.description));
     let has_cases = !document.results.is_empty();
@@ -23,7 +24,12 @@ pub fn summary(document: &Document) -> String {
         ("Error", document.error.iter().map(|error| block(error)).collect()),
         ("News", or(changed.map(describe).collect(), "Every verdict is as its recipe knows it.")),
         ("Where verdicts changed", bullets("", document.bisections.iter().flat_map(findings))),
-        ("Patches", Vec::from_iter(document.patches.iter().map(verification)).join("\n")),
+        ("Code", document.compared.iter().map(kernels::markdown).collect()),
+        ("Sweep", document.sweep.iter().map(sweep::markdown).collect()),
+        (
+            "Patches",
+            Vec::from_iter(document.patches.iter().map(|patch| verification(patch) + &way_to_apply(patch))).join("\n"),
+        ),
         ("Verdicts", if has_cases { matrix(document) } else { String::new() }),
         ("Toolchains", bullets("", made)),
     ];
@@ -47,17 +53,33 @@ pub fn for_github(markdown: &str, limit: usize) -> String {
 
 pub(super) fn matrix(document: &Document) -> String {
     let labels = document.toolchains.iter().map(|it| code(&short(&it.toolchain)));
-    let verdict =
-        |cell: &Cell| if cell.is_news() { format!("**{}**", cell.seen.verdict) } else { cell.seen.verdict.to_string() };
+    let verdict = |cell: &Cell| if cell.is_news() { format!("**{}**", cell.word()) } else { cell.word() };
     let rows = document
         .rows()
         .map(|row| [code(&row[0].case), code(&row[0].target)].into_iter().chain(row.iter().map(verdict)).collect());
     table(["Case".into(), "Target".into()].into_iter().chain(labels).collect(), rows)
 }
 
+/// What the compiler said and what it was given, folded away.
+pub(super) fn proof(cell: &Cell) -> String {
+    let files = cell.reproducer.iter().map(|(name, text)| format!("{}\n\n{}", code(name), block(text.trim_end())));
+    let parts = Vec::from_iter(cell.seen.output.iter().map(|text| block(text)).chain(files)).join("\n");
+    if parts.is_empty() {
+        parts
+    } else {
+        format!("\n<details><summary>Output and input</summary>\n\n{parts}\n</details>\n\n")
+    }
+}
+
+/// Only a summary has the file beside it.
+fn way_to_apply(patch: &Verification) -> String {
+    let name = patch.path.as_ref().and_then(|path| path.file_name());
+    name.map_or(String::new(), |name| {
+        format!("\n{}\n", code(&format!("git am patches/{} {KEEP_THE_AREA}", name.display())))
+    })
+}
+
 pub(super) fn verification(patch: &Verification) -> String {
-    let path =
-        patch.path.as_ref().and_then(|path| path.file_name()).map(|name| format!("git am patches/{}", name.display()));
     let summary = Some(patch.summary.clone()).filter(|summary| !summary.is_empty());
     let facts = [summary, patch.reason.clone(), patch.made.clone()].into_iter().flatten();
     let cases = if patch.after.is_empty() { String::new() } else { format!("\n{}", cases(patch)) };
@@ -66,7 +88,7 @@ pub(super) fn verification(patch: &Verification) -> String {
         code(&patch.name),
         code(&short(&patch.toolchain)),
         patch.state,
-        bullets("", facts.chain(evidence(patch)).chain(path))
+        bullets("", facts.chain(evidence(patch)))
     )
 }
 
@@ -100,13 +122,13 @@ fn with_short_runs(text: &str) -> (String, usize) {
 }
 
 pub(super) fn block(text: &str) -> String {
-    let (text, longest_run) = with_short_runs(text);
+    let (text, longest_run) = with_short_runs(&portable(text));
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}text\n{text}\n{fence}\n")
 }
 
 pub(super) fn code(text: &str) -> String {
-    let (text, longest_run) = with_short_runs(text);
+    let (text, longest_run) = with_short_runs(&portable(text));
     let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
     format!("{fence}{space}{}{space}{fence}", text.replace(['\n', '\r'], " "))
 }

@@ -3,10 +3,12 @@
 pub mod document;
 mod finding;
 pub mod issue;
+mod kernels;
 pub mod markdown;
 pub mod pages;
 pub mod proposal;
 pub mod reply;
+mod sweep;
 mod terminal;
 mod words;
 
@@ -15,7 +17,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use self::document::Document;
-use crate::base::{Result, files};
+use crate::base::{Result, files, patterns};
 use crate::bisect::{Bisection, Transition};
 use crate::case::Cell;
 use crate::fix::{RealCode, Tests, Verification};
@@ -25,6 +27,8 @@ use crate::jobs::{Answer, Writer};
 
 /// The `schema` of every JSON document. Fields may be added without a new number.
 const SCHEMA: u32 = 1;
+/// Without this, `git am` drops the `[NVPTX]` of a subject.
+const KEEP_THE_AREA: &str = "--keep-non-patch";
 
 pub const WRITER: Writer = Writer { pass: write_pass, matrix: terminal::matrix, description: proposal::description };
 
@@ -38,6 +42,12 @@ pub struct Output {
 impl Output {
     pub fn new(text: String, json: Value) -> Self {
         Self { text, json, is_finding: false }
+    }
+
+    /// With what the compiler said at each failure.
+    pub fn with_evidence(answer: &Answer) -> Self {
+        let output = Self::of(answer);
+        Self { text: output.text.clone() + &terminal::outputs(answer), ..output }
     }
 
     pub fn of(answer: &Answer) -> Self {
@@ -72,9 +82,20 @@ fn short(label: &str) -> String {
     }
 }
 
+/// Without the paths into this machine's store, which mean nothing to a reader on another.
+fn portable(text: &str) -> String {
+    patterns! {
+        IN_THE_STORE = &format!(
+            r"'/[^'\n]*?/{0}([^'\n]*)'|\B/[^\s']*?/{0}|(the log is )/.*/logs/",
+            r"(?:(?:releases|toolchains|tools)/[\w.]+-[\w.-]+/bin/|caches/(recipes)-[0-9a-f]{24}|scratch/run-\w+/tmp-\w+/)"
+        );
+    }
+    IN_THE_STORE.replace_all(text, "$1$2$3$4").into_owned()
+}
+
 fn news(cell: &Cell) -> String {
     let known = cell.known.map_or(String::new(), |known| format!(", and known as {known}"));
-    format!("{} on {} is {} with {}{known}", cell.case, cell.target, cell.seen.verdict, short(&cell.toolchain))
+    format!("{} on {} is {} with {}{known}", cell.case, cell.target, cell.word(), short(&cell.toolchain))
 }
 
 fn change(transition: &Transition) -> String {
@@ -138,4 +159,12 @@ fn tests(tests: &Tests) -> String {
         suites.join(", "),
         lost.len()
     )
+}
+
+#[test]
+fn a_report_names_programs_and_recipes_without_the_store() {
+    let recipes = format!("caches/recipes-{:024}", 0);
+    let text =
+        format!("/s/releases/debian-22.1.8/bin/llc /my/a.ll '/a b/{recipes}/r/a.c' -I/usr; the log is /a b/logs/x.log");
+    assert_eq!(portable(&text), "llc /my/a.ll recipes/r/a.c -I/usr; the log is x.log");
 }

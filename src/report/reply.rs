@@ -2,7 +2,7 @@
 
 use super::document::{Document, Triage};
 use super::markdown::{self, block, code, matrix, verification};
-use super::{finding, short, words};
+use super::{finding, kernels, short, words};
 use crate::bisect::Bisection;
 use crate::case::{Cell, Verdict};
 use crate::jobs::triage::Reduction;
@@ -22,6 +22,7 @@ pub fn result(document: &Document) -> String {
     if !document.results.is_empty() {
         parts.push(verdicts(document));
     }
+    parts.extend(document.compared.iter().map(kernels::markdown));
     parts.extend(document.triage.iter().map(reproduction));
     parts.extend(document.bisections.iter().map(search));
     parts.extend(document.triage.iter().filter_map(|triage| match &triage.reduction {
@@ -59,8 +60,10 @@ fn reproduction(Triage { steps, seen_on, signature, missing, .. }: &Triage) -> S
 
 fn verdicts(document: &Document) -> String {
     let name = |cell: &Cell| format!("{} on {}", code(&cell.case), code(&cell.target));
-    let at = |cell: &Cell| format!("{} at {}", cell.seen.verdict, code(&short(&cell.toolchain)));
-    let why = |cell: &Cell| markdown::bullets("  ", cell.seen.reason.iter().chain(&cell.seen.signature));
+    let at = |cell: &Cell| format!("{} at {}", cell.word(), code(&short(&cell.toolchain)));
+    let why = |cell: &Cell| {
+        markdown::bullets("  ", cell.seen.reason.iter().chain(&cell.seen.signature)) + &markdown::proof(cell)
+    };
     let lines: String = if document.toolchains.len() > 1 {
         let pairs = document.rows().flat_map(|row| row.windows(2));
         let changed = pairs.filter(|pair| pair[0].seen.verdict != pair[1].seen.verdict);

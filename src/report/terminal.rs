@@ -5,7 +5,8 @@ use std::path::Path;
 use console::{Alignment, pad_str, style};
 use indicatif::DecimalBytes;
 
-use super::{evidence, finding, findings, news, short, words};
+use super::document::Document;
+use super::{KEEP_THE_AREA, evidence, finding, findings, news, short, words};
 use crate::base::{gc, quote};
 use crate::bisect::Bisection;
 use crate::bisect::code::Place;
@@ -18,12 +19,14 @@ use crate::jobs::generate::Generated;
 use crate::jobs::import::Imported;
 use crate::jobs::import::clues::distinct;
 use crate::jobs::locate::Located;
-use crate::jobs::patch::{Ported, Proposed};
+use crate::jobs::patch::{Listed, Ported, Proposed};
 use crate::jobs::triage::Reduction;
 use crate::jobs::watch::Pass;
 use crate::lab::Matrix;
 use crate::run::nvidia::{self, Comparison};
 use crate::tree::merge::{Conflict, Outcome};
+
+const LONG: usize = 100;
 
 pub fn answer(answer: &Answer) -> String {
     let line = |path: &Path| format!("{}\n", path.display());
@@ -52,16 +55,18 @@ pub fn answer(answer: &Answer) -> String {
         Answer::Reduced { path, lines_before, lines_after, .. } => {
             format!("{lines_before} lines are now {lines_after}, in {}", line(path))
         }
-        Answer::Judged { .. } => String::new(),
+        Answer::Compared(compared) => super::kernels::text(compared),
+        Answer::Swept(swept) => super::sweep::text(swept),
+        Answer::Repaired(repaired) => super::sweep::repairs(repaired) + &verifications(&repaired.patches),
         Answer::Generated(Generated { search, patches, no_patch }) => {
             let excuse = lines(no_patch.map(|excuse| format!("No patch is proposed: {excuse}.")));
             format!("{}\n{}{excuse}", finding::describe(search), verifications(patches))
         }
-        Answer::Listed { patches } => lines(
-            patches
-                .iter()
-                .map(|it| format!("{} (releases {} to {}): {}", it.name, it.applies[0], it.applies[1], it.summary)),
-        ),
+        Answer::Listed { patches } => {
+            lines(patches.iter().map(|Listed { name, applies: [first, last], summary, generated, .. }| {
+                format!("{name} (releases {first} to {last}{}): {summary}", if *generated { ", generated" } else { "" })
+            }))
+        }
         Answer::Verified { patches } => verifications(patches),
         Answer::Ported(Ported { name, to, outcome, .. }) => port(name, to, outcome),
         Answer::Proposed(Proposed { patches, description, branch, .. }) => {
@@ -86,12 +91,24 @@ pub fn answer(answer: &Answer) -> String {
     }
 }
 
+pub fn outputs(answer: &Answer) -> String {
+    let document = Document::of(answer);
+    let imported = if let Answer::Imported(it) = answer { &it.results[..] } else { &[] };
+    let said = |cell: &Cell| Some(format!("\n{}:\n{}", news(cell), output_of(cell)?));
+    document.cells().chain(imported).filter_map(said).collect()
+}
+
+fn output_of(cell: &Cell) -> Option<String> {
+    Some(cell.seen.output.as_ref()?.lines().map(|line| format!("  | {line}\n")).collect())
+}
+
 fn watched(pass: &Pass) -> String {
     let parts = [
         matrix(&pass.matrix),
         lines(pass.bisections.iter().flat_map(findings)),
         format!("The report is {}\n", pass.out.join("report.md").display()),
         verifications(&pass.patches),
+        pass.sweep.iter().map(super::sweep::text).collect(),
         lines(pass.hands_out.then(|| format!("{} search(es) wait for `warpwatch round`", pass.handed_out))),
     ];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
@@ -149,7 +166,12 @@ pub(super) fn matrix(matrix: &Matrix) -> String {
     let row = |row: &Vec<Cell>| {
         [row[0].case.clone(), row[0].target.clone()].into_iter().chain(row.iter().map(verdict)).collect()
     };
-    let mut text = table(&[heading.collect()].into_iter().chain(matrix.rows.iter().map(row)).collect::<Vec<_>>());
+    // Of a large folder of tests, those that pass are only counted.
+    let passes = |row: &&Vec<Cell>| row.iter().all(|cell| cell.seen.verdict == Verdict::Good && cell.known.is_none());
+    let (passing, shown): (Vec<_>, Vec<_>) =
+        matrix.rows.iter().partition(|row| matrix.rows.len() > LONG && passes(row));
+    let mut text = table(&[heading.collect()].into_iter().chain(shown.into_iter().map(row)).collect::<Vec<_>>());
+    text += &lines((!passing.is_empty()).then(|| format!("{} more are good throughout.", passing.len())));
     for row in &matrix.rows {
         // What a recipe already knows needs no explaining.
         let is_told = |cell: &&Cell| {
@@ -174,9 +196,10 @@ pub(super) fn matrix(matrix: &Matrix) -> String {
 fn bisection(bisection: &Bisection) -> String {
     let mut text = lines(words::with_changes(bisection));
     if bisection.case.is_some() {
-        let probes = bisection.probes.iter().map(|probe| {
-            vec![format!("  {}", short(&probe.cell.toolchain)), probe.cell.seen.verdict.to_string(), probe.made.clone()]
-        });
+        let probes = bisection
+            .probes
+            .iter()
+            .map(|probe| vec![format!("  {}", short(&probe.cell.toolchain)), probe.cell.word(), probe.made.clone()]);
         text += &format!("\nTested:\n{}", table(&probes.collect::<Vec<_>>()));
         if let Some(bad) = bisection.probes.iter().rfind(|probe| probe.cell.seen.verdict == Verdict::Bad) {
             text += &format!("\nOn {}:\n{}", short(&bad.cell.toolchain), details(&bad.cell));
@@ -190,7 +213,7 @@ fn verifications(patches: &[Verification]) -> String {
 }
 
 fn verification(patch: &Verification) -> String {
-    let path = patch.path.as_ref().map(|path| format!("git am {}", quote(path)));
+    let path = patch.path.as_ref().map(|path| format!("git am {} {KEEP_THE_AREA}", quote(path)));
     let lines = [patch.reason.clone(), patch.made.clone()]
         .into_iter()
         .chain(evidence(patch).into_iter().map(Some))
@@ -227,10 +250,14 @@ fn comparisons(comparisons: &[Comparison]) -> String {
 
 fn details(cell: &Cell) -> String {
     let log = cell.log.as_ref().map(|log| format!("the log is {}", log.display()));
-    indented([cell.seen.reason.clone(), cell.seen.signature.clone(), log.or_else(|| Some(cell.command.clone()))])
+    let (seen, command) = (&cell.seen, log.or_else(|| Some(cell.command.clone())));
+    // A signature says too little of a lit test.
+    let own = output_of(cell).filter(|_| seen.signature.as_ref().is_some_and(|it| it.starts_with("lit test")));
+    let measured = seen.measured.as_ref().map(ToString::to_string);
+    indented([seen.reason.clone(), seen.signature.clone(), measured, command]) + &own.unwrap_or_default()
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
+pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
@@ -239,7 +266,7 @@ fn indented(lines: impl IntoIterator<Item = Option<String>>) -> String {
 }
 
 fn verdict(cell: &Cell) -> String {
-    let word = style(format!("{}{}", cell.seen.verdict, if cell.is_news() && cell.known.is_some() { "!" } else { "" }));
+    let word = style(format!("{}{}", cell.word(), if cell.is_news() && cell.known.is_some() { "!" } else { "" }));
     match cell.seen.verdict {
         Verdict::Good => word.green(),
         Verdict::Bad => word.red(),
@@ -249,7 +276,7 @@ fn verdict(cell: &Cell) -> String {
     .to_string()
 }
 
-fn table(rows: &[Vec<String>]) -> String {
+pub(super) fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {

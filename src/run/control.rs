@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::failure::Failure;
 use super::steps::steps;
-use crate::base::{Context, Result, files};
+use crate::base::{Context, Result, files, patterns};
 use crate::case::loose::target_lines;
 use crate::case::{Case, Stage, Step, Tool, Word};
 use crate::toolchain::Toolchain;
@@ -15,6 +15,21 @@ const SOURCE_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cu", "hip", "cl"
 /// The flags of `llc` and `opt` that choose a target. Each takes a value.
 const TARGET_FLAGS: [&str; 3] = ["mtriple", "march", "mcpu"];
 
+patterns! {
+    /// The first of Clang's own headers that the driver includes before any source.
+    WRAPPER = r"__clang_\w+_runtime_wrapper\.h";
+}
+
+/// Why a compile that has said this failed, if its first error is under Clang's wrapper of an SDK.
+pub fn wrapper_fault(said: &str) -> Option<String> {
+    let (before, error) = said.split_once("error: ")?;
+    let stack =
+        before.lines().rev().enumerate().take_while(|(at, line)| *at == 0 || line.starts_with("In file included"));
+    let wrapper = stack.into_iter().find_map(|(_, line)| WRAPPER.find(line))?.as_str();
+    let message = super::failure::stable(error.lines().next()?);
+    Some(format!("Clang's own {wrapper} fails on this SDK: {message}"))
+}
+
 /// Why the toolchain cannot ask this question at all, if it cannot.
 pub fn obstacle(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Option<String>> {
     // Release 13 parses the type, so no run below would object, and then crashes on most uses of it.
@@ -22,8 +37,10 @@ pub fn obstacle(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Opti
         return Ok(Some("this release cannot compile IR that uses the `ptr` type".into()));
     }
     let empty = empty_inputs(cx, case)?;
-    if let Some(failure) = steps(cx, case, &case.steps, toolchain, empty.path())?.failure {
-        return Ok(Some(format!("the same flags fail on an empty input: {}", failure.message)));
+    let control = steps(cx, case, &case.steps, toolchain, empty.path())?;
+    if let Some(failure) = control.failure {
+        let usual = || format!("the same flags fail on an empty input: {}", failure.message);
+        return Ok(Some(wrapper_fault(&control.text).unwrap_or_else(usual)));
     }
     let parsing: Vec<Step> = case.steps.iter().flat_map(|step| parsing_alone(case, step)).collect();
     Ok(steps(cx, case, &parsing, toolchain, &case.folder)?

@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::failure::{self, Failure};
 use crate::base::{Context, Exit, Process, RECIPES, Result, bad_environment, files, format};
-use crate::case::{Pattern, Tool};
+use crate::case::assembly::Origin;
+use crate::case::{Case, Pattern, Question, Target, Tool, targets_in};
 use crate::toolchain::{Toolchain, sdk};
 use crate::tree::Tree;
 
@@ -52,6 +53,10 @@ pub fn reached<'a>(tree: &Tree, paths: impl Iterator<Item = &'a String> + Clone)
             && paths.clone().any(|path| part.reached_by.is_match(path) && !part.except.is_match(path))
     };
     Ok(RULES.part.iter().filter(is_reached).collect())
+}
+
+pub fn all() -> &'static [Part] {
+    &RULES.part
 }
 
 /// Those in a folder of the tree.
@@ -99,10 +104,7 @@ impl Part {
         }
         let scratch = cx.store.scratch()?;
         tree.write(&listing, scratch.path())?;
-        let mut places = vec![("tree", scratch.path().to_owned()), ("corpus", own_folder(cx)?)];
-        for name in &self.sdks {
-            places.push((name, sdk::get(cx, name)?));
-        }
+        let places = self.places(cx, scratch.path())?;
         let folder = &places[usize::from(self.own.is_some())].1;
         let failures = cx.in_parallel("files", open.iter().collect(), |name| {
             Ok(self.compile(cx, toolchain, &places, &folder.join(name))?.map(|complaint| (name.clone(), complaint)))
@@ -110,6 +112,37 @@ impl Part {
         let failures = BTreeMap::from_iter(failures.into_iter().flatten());
         compiling.extend(open.into_iter().filter(|name| !failures.contains_key(name)));
         files::write_json(&saved, &compiling).map(|()| failures)
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        targets_in(&words(&self.flags, &[])).pop()
+    }
+
+    /// One for each file, with an even sample of each large folder. What they read of the tree goes into `scratch`.
+    pub fn cases(&self, cx: &Context, tree: &Tree, scratch: &Path) -> Result<Vec<Case>> {
+        let mut names = self.fixed_files(cx, tree)?;
+        for (folder, &count) in &self.sampled {
+            let all = sources_in(tree, folder)?;
+            names.extend(all.iter().step_by(all.len().div_ceil(count).max(1)).cloned());
+        }
+        tree.write(&tree.list_under(&self.reads)?, scratch)?;
+        let places = self.places(cx, scratch)?;
+        let flags = [words(&RULES.flags, &places), words(&self.flags, &places)].concat();
+        let question = Question { flags, timeout: Some(TIME_LIMIT * 10), ..Question::default() };
+        let case = |name: String| {
+            let file = places[usize::from(self.own.is_some())].1.join(&name);
+            Ok(Case { name, ..question.assembly_case(&file.to_string_lossy(), Origin::Build)? })
+        };
+        names.into_iter().map(case).collect()
+    }
+
+    /// What the variables of its flags stand for. The first two are where its files may be.
+    fn places(&self, cx: &Context, tree: &Path) -> Result<Vec<(&str, PathBuf)>> {
+        let mut places = vec![("tree", tree.to_owned()), ("corpus", own_folder(cx)?)];
+        for name in &self.sdks {
+            places.push((name, sdk::get(cx, name)?));
+        }
+        Ok(places)
     }
 
     fn compile(
@@ -121,17 +154,9 @@ impl Part {
     ) -> Result<Option<String>> {
         let scratch = cx.store.scratch()?;
         let places = [places, &[("output", scratch.path().join("output"))]].concat();
-        let words = |line: &str| {
-            let filled = |word: &str| {
-                let fill = |word: String, (name, path): &(&str, PathBuf)| {
-                    word.replace(&format!("${{{name}}}"), &path.to_string_lossy())
-                };
-                places.iter().fold(word.to_owned(), fill)
-            };
-            Vec::from_iter(line.split_whitespace().map(filled))
-        };
+        let words = |line: &str| words(line, &places);
         let clang = Process::new(toolchain.bin.join(Tool::Clang.name()));
-        let clang = clang.args(words(&RULES.flags)).args(words(&self.flags)).arg(file);
+        let clang = clang.args(words(&RULES.flags)).args(words(&self.flags)).args(words("-o ${output}")).arg(file);
         let then = self.then.as_deref().map(words).map(|words| Process::new(&words[0]).args(&words[1..]));
         for step in [clang].into_iter().chain(then) {
             let step = step.env("LLVM_DISABLE_SYMBOLIZATION", "1").env("TMPDIR", scratch.path()).within(scratch.path());
@@ -155,4 +180,10 @@ impl Part {
         }
         Ok(None)
     }
+}
+
+fn words(line: &str, places: &[(&str, PathBuf)]) -> Vec<String> {
+    let fill =
+        |word: String, (name, path): &(&str, PathBuf)| word.replace(&format!("${{{name}}}"), &path.to_string_lossy());
+    line.split_whitespace().map(|word| places.iter().fold(word.to_owned(), fill)).collect()
 }

@@ -13,6 +13,13 @@ patterns! {
     DIAGNOSTIC = r"(?m)^(?:(.*?): )?(?:fatal )?error: (.*)|^\S+: (Unknown command line argument .*|for the .* option: .*)|^(?:ptxas|nvlink)\b.*?\b(?:error|fatal) +: (.*)";
     RESERVED_NAME = r"(unknown builtin|undeclared identifier|unknown type name|(declaration of|undeclared) function) '_[_A-Z]";
     FRAME = r"(?m)^ *#?\d+ +(?:\S+ +)?0x[0-9a-f]+ +([A-Za-z_][\w:<>, ]*)";
+    /// What a crash's own message leaves out: a verifier's complaint, or the pass of a signal.
+    COMPLAINT = r"(?m)^\*\*\* (Bad machine code: .*) \*\*\*$";
+    PASS = r#"(?m)^\d+\.\s+Running pass ['"](.*?)['"] on "#;
+    /// Clang's driver says what it could not start only in its next error.
+    NOT_STARTED = r#"unable to execute command: (?:Executable "(.*)" doesn't exist|.*No such file or directory.*\n.*error: (\S+) command failed)"#;
+    /// The lines of a crash that say nothing without a symbolizer, or repeat the command.
+    IDLE_LINE = r"^(PLEASE submit a bug report|Stack dump without symbol names|\d+\.\s+Program arguments:| *\d+ +\S+ +0x[0-9a-f]+$)";
     CARET = r"^[ \t|~]*\^[ ~^]*$";
     NUMBERED_LINE = r"^ *\d* \|( |$)";
     ADDRESS_OR_VALUE = r"\b0x[0-9a-f]+\b|\bt\d+\b|%\d+\b";
@@ -42,7 +49,10 @@ pub struct Failure {
     pub ending: Option<Ending>,
     pub stage: Stage,
     pub message: String,
-    frames: Vec<String>,
+    /// All that it said, as far as a reader can use it.
+    pub output: String,
+    pub detail: Option<String>,
+    pub(super) frames: Vec<String>,
 }
 
 impl Failure {
@@ -62,6 +72,9 @@ impl Failure {
             Exit::Code(code) if CRASHED.is_match(said) || (129..160).contains(&code) => {
                 (Some(Ending::Crash), SIGNAL.into())
             }
+            _ if let Some(found) = NOT_STARTED.captures(said) => {
+                (Some(Ending::Error), missing(first_group(&found)?.as_str()))
+            }
             Exit::Code(code) => match diagnostic.as_ref().and_then(|found| found.iter().skip(2).flatten().next()) {
                 Some(message) => (Some(Ending::Error), message.as_str().into()),
                 None => (None, format!("exit status {code}: {}", said.lines().next().unwrap_or("no message"))),
@@ -69,7 +82,11 @@ impl Failure {
         };
         let place = diagnostic.as_ref().and_then(|found| found.get(1)).map(|place| place.as_str());
         let frames = frames(said).take(3).collect();
-        Some(Self { ending, stage: stage(tool, ending, place, said), message: stable(&message), frames })
+        let pass = PASS.captures_iter(said).last().filter(|_| message == SIGNAL);
+        let complaint = COMPLAINT.captures(said).map(|found| format!(" {}", stable(&found[1])));
+        let detail = complaint.or(pass.map(|found| format!(" in the pass '{}'", &found[1])));
+        let stage = stage(tool, ending, place, said);
+        Some(Self { ending, stage, message: stable(&message), output: excerpt(said), detail, frames })
     }
 
     /// Whether it is a crash that left no message.
@@ -86,8 +103,32 @@ impl Failure {
         let kind = self.ending.map_or("failure".into(), |ending| ending.to_string());
         let stage = if self.stage == Stage::Unknown { String::new() } else { format!(" in {}", self.stage) };
         let frames = if self.frames.is_empty() { String::new() } else { format!(" [{}]", self.frames.join(" < ")) };
-        format!("{kind}{stage}: {}{frames}", self.message)
+        format!("{kind}{stage}: {}{}{frames}", self.message, self.detail.as_deref().unwrap_or_default())
     }
+}
+
+/// The driver knows a program by the job that it does.
+fn missing(job: &str) -> String {
+    let program = match job {
+        "amdgcn-link" | "amdgpu-link" => "lld",
+        "linker" => "that links",
+        other => other,
+    };
+    format!("the program {program} is missing")
+}
+
+/// The start and the end of a long text.
+pub fn excerpt(said: &str) -> String {
+    const LINES_AT_EACH_END: usize = 60;
+    const WIDEST: usize = 500;
+    let plain = console::strip_ansi_codes(said);
+    let lines = plain.trim_end().lines().map(|line| &line[..line.floor_char_boundary(WIDEST)]);
+    let mut lines = Vec::from_iter(lines.filter(|line| !IDLE_LINE.is_match(line)));
+    let gap = format!("[{} lines are left out]", lines.len().saturating_sub(2 * LINES_AT_EACH_END));
+    if lines.len() > 2 * LINES_AT_EACH_END + 1 {
+        lines.splice(LINES_AT_EACH_END..lines.len() - LINES_AT_EACH_END, [&*gap]);
+    }
+    lines.join("\n")
 }
 
 /// A compiler removes the file that it could not finish, so one that complains may have left some room.

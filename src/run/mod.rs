@@ -1,5 +1,6 @@
 //! From a case and a compiler to a verdict, or to what the compiler lacks. Nothing here builds.
 
+pub mod assembly;
 mod control;
 pub mod corpus;
 pub mod coverage;
@@ -7,13 +8,16 @@ pub mod failure;
 pub mod lit;
 pub mod nvidia;
 mod object;
+pub mod ptx;
+pub mod results;
+pub mod script;
 mod steps;
 mod triple;
 
 use self::failure::Failure;
 pub use self::steps::{Ran, on_inputs, pasteable, stack};
 use crate::base::{Context, Result};
-use crate::case::{Case, Ending, Evidence, Observation, Stage, Tool, Verdict, Word};
+use crate::case::{Case, Ending, Evidence, Exam, Observation, Stage, Tool, Verdict, Word};
 use crate::toolchain::Toolchain;
 
 pub enum Outcome {
@@ -32,8 +36,10 @@ pub fn observe(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Outco
     if let Some(tool) = missing_tool(case, toolchain) {
         return Ok(Outcome::Lacks(Lack::Tool(tool), None));
     }
-    if case.is_lit_test {
-        return Ok(Outcome::Seen(lit::file::observe(cx, case, toolchain)?, false));
+    if let Some(program) = &case.script {
+        return Ok(Outcome::Seen(script::observe(program, case, toolchain)?, false));
+    } else if case.is_lit_test {
+        return Ok(Outcome::Seen(lit::file::observe(cx, &[case], toolchain)?.remove(0), false));
     }
     judge(cx, case, toolchain, on_inputs(cx, case, toolchain)?)
 }
@@ -55,10 +61,13 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
     let has_its_own_text =
         |it: &Evidence| !it.matching.is_empty() && case.signal.iter().all(|signal| !std::ptr::eq(signal, it));
     let fails_by_its_own_text = ran.failure.is_some() && evidence.is_some_and(has_its_own_text);
+    let spoilt = || ran.text.lines().find(|line| spoils_the_question(case, line)).map(|line| line.trim().to_owned());
     let obstacle = if fails_by_its_own_text {
         None
-    } else if let Some(line) = ran.text.lines().find(|line| spoils_the_question(case, line)) {
-        Some(line.trim().to_owned())
+    } else if ran.failure.is_some() && control::wrapper_fault(&ran.text).is_some() {
+        control::obstacle(cx, case, toolchain)?.or_else(spoilt)
+    } else if let Some(line) = spoilt() {
+        Some(line)
     } else if ran.failure.is_some() {
         control::obstacle(cx, case, toolchain)?
     } else {
@@ -66,6 +75,14 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
         let was_found = evidence.is_some_and(|evidence| evidence.without.is_empty());
         ran.unreadable.take().filter(|_| !was_found)
     };
+    if let Some(exam) = case.exam.filter(|_| ran.failure.is_none() && obstacle.is_none()) {
+        let seen = match exam {
+            Exam::Limit(limit) => assembly::judge(cx, case, limit, &ran.output)?,
+            Exam::Assembler => assembly::ptxas::judge(cx, &ran.output)?,
+            Exam::Results => results::judge(cx, case, toolchain, &ran.output)?,
+        };
+        return Ok(Outcome::Seen(seen, true));
+    }
     let (verdict, reason) = match (verdict, &mut ran.failure) {
         _ if obstacle.is_some() => (Verdict::Untestable, obstacle),
         (Verdict::Good, _) if case.is_assertion() && toolchain.lacks_assertions() => {
@@ -89,8 +106,9 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
 }
 
 pub fn observation(verdict: Verdict, reason: Option<String>, failure: Option<Failure>) -> Observation {
-    let (stage, signature) = failure.map(|failure| (failure.stage, failure.signature())).unzip();
-    Observation { verdict, stage, signature, reason }
+    let (stage, signature) = failure.as_ref().map(|failure| (failure.stage, failure.signature())).unzip();
+    let output = failure.map(|failure| failure.output).filter(|output| !output.is_empty());
+    Observation { stage, signature, output, ..Observation::plain(verdict, reason) }
 }
 
 /// Whether a message shows that the compiler was given less than the case means it to have.

@@ -14,7 +14,7 @@ use crate::toolchain::{Toolchain, sdk};
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 const SYMBOLIZER: &str = "bin/llvm-symbolizer";
 const FRAMES: usize = 8;
-const NVIDIAS_TOOLS: &str = "cuda-tools";
+pub const NVIDIAS_TOOLS: &str = "cuda-tools";
 
 #[derive(Clone)]
 pub struct Ran {
@@ -60,7 +60,9 @@ fn program(cx: &Context, tool: Tool, toolchain: Option<&Toolchain>) -> PathBuf {
 
 /// The command for a person to paste. It writes into the folder that they are in.
 pub fn pasteable(cx: &Context, case: &Case, toolchain: Option<&Toolchain>) -> String {
-    if case.is_lit_test {
+    if let Some(program) = &case.script {
+        return super::script::pasteable(program, case, toolchain);
+    } else if case.is_lit_test {
         return super::lit::file::pasteable(case, toolchain);
     }
     let line = |step: &Step| {
@@ -115,6 +117,7 @@ pub fn adjusted_steps(
         let said = failure::without_echoes(&unplaced(&finished.stderr));
         if let Some(failure) = Failure::of(step.tool, finished.exit, &said) {
             failure::rule_out_a_full_disk(scratch.path(), &said)?;
+            let failure = Failure { output: failure::excerpt(&unplaced(&finished.stderr)), ..failure };
             return Ok(Ran { failure: Some(failure), text: said, output: written, unreadable });
         }
         unreadable = unreadable.or(object::obstacle(&finished.stdout));

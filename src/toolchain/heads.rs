@@ -27,7 +27,11 @@ pub fn keep(cx: &Context, toolchain: &Toolchain) -> Result<()> {
     }
     let mut total = 0;
     for (other, place) in kept(&folder) {
-        total += files::under(&place)?.iter().flat_map(|file| place.join(file).symlink_metadata()).map(|it| it.len()).sum::<u64>();
+        total += files::under(&place)?
+            .iter()
+            .flat_map(|file| place.join(file).symlink_metadata())
+            .map(|it| it.len())
+            .sum::<u64>();
         if total > cx.config.store_limit_bytes() / SHARE && other != *name {
             fs::rename(place, scratch.path().join(other))?;
         }
@@ -47,7 +51,8 @@ pub fn restore(cx: &Context) -> Result<()> {
 
 /// Each one's name and folder, the newest first.
 fn kept(folder: &Path) -> Vec<(String, PathBuf)> {
-    let mut places = Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+    let mut places =
+        Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
     places.sort();
     let named = |place: PathBuf| Some((place.file_name()?.to_str()?.split_once('-')?.1.to_owned(), place.clone()));
     places.into_iter().rev().filter_map(named).collect()

@@ -20,7 +20,7 @@ use crate::case::Tool;
 
 const RECORD_FILE: &str = "toolchain.json";
 
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Toolchain {
     /// What reports call it: a version, a path or a commit, and any patches.
     pub label: String,

@@ -111,7 +111,9 @@ impl Record {
     pub fn describe(&self) -> String {
         match &self.provenance {
             Provenance::Path { path } => format!("the compiler at {}", path.display()),
-            Provenance::Release { origin, .. } if self.has_assertions => format!("prebuilt with assertions, from {origin}"),
+            Provenance::Release { origin, .. } if self.has_assertions => {
+                format!("prebuilt with assertions, from {origin}")
+            }
             Provenance::Release { origin, .. } => format!("prebuilt, from {origin}"),
             Provenance::Built(build) => match (&build.base, build.profile) {
                 (Some(base), _) => format!(

@@ -109,7 +109,8 @@ pub fn install(cx: &Context, offer: &Offer, unpack: Unpack) -> Result<Toolchain>
         }
         let packages = offer.packages.iter().map(|package| package.file_name().to_owned()).collect();
         let id = format!("{name}-{}", digest::of(&checksums));
-        let record = Record::new(&id, Some(offer.version), Provenance::Release { origin: offer.origin.clone(), packages });
+        let record =
+            Record::new(&id, Some(offer.version), Provenance::Release { origin: offer.origin.clone(), packages });
         Record { has_assertions: offer.origin == origins::explorer::ORIGIN.name, ..record }.write(folder)
     })?;
     Toolchain::stored(&folder)

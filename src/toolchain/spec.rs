@@ -11,6 +11,8 @@ pub enum Spec {
     Revision(String),
     /// The newest.
     Nightly,
+    /// A clone's files as they are, committed or not.
+    Worktree,
 }
 
 impl Spec {
@@ -32,6 +34,10 @@ impl Spec {
         Ok(vec![match text.strip_prefix("git:") {
             Some(revision) if have_repository => Self::Revision(revision.into()),
             Some(_) => bad_input!("{text} is a git revision; add --repo to say of which repository"),
+            None if text == "worktree" && have_repository => Self::Worktree,
+            None if text == "worktree" => {
+                bad_input!("`worktree` is a clone's uncommitted work; add --repo to say of which")
+            }
             None if path.exists() && (!have_repository || text.contains('/')) => Self::Path(path),
             None if text == "nightly" && !have_repository => Self::Nightly,
             None if have_repository && !explicit_path => Self::Revision(text.into()),

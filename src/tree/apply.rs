@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::mail::{Mail, is_release_note};
-use super::{Patch, Tree, read_file};
+use super::{Patch, Tree};
 use crate::base::{Context, Error, Finished, Process, Result, bad_input, note};
 
 impl Tree {
@@ -36,12 +36,7 @@ impl Tree {
         if !applied.succeeded() {
             return Ok(Err(one_line(&applied.stderr)));
         }
-        for path in touched {
-            let file = work.join(path);
-            let present = file.is_symlink() || file.is_file();
-            self.edits.insert(path.clone(), present.then(|| read_file(&file)).transpose()?);
-        }
-        Ok(Ok(()))
+        self.take_from(&work, touched).map(Ok)
     }
 }
 

@@ -1,5 +1,6 @@
 //! One commit of a series, as `git format-patch` writes it.
 
+use std::io::Read;
 use std::path::Path;
 
 use crate::base::{Context, Process, Result, bad_input};
@@ -8,6 +9,8 @@ use crate::base::{Context, Process, Result, bad_input};
 pub const OWN_NAME: &str = "warpwatch <warpwatch@example.invalid>";
 pub const OWN_USER: &str = "warpwatch";
 pub const OWN_ADDRESS: &str = "warpwatch@example.invalid";
+/// In place of a patch's file.
+pub const STANDARD_INPUT: &str = "-";
 
 #[derive(Clone, Debug)]
 pub struct Mail(Vec<u8>);
@@ -34,7 +37,12 @@ impl Mail {
     /// Undoes what an editor or a browser does to a saved patch. A bare diff, which `git am` does not
     /// take, gets the subject.
     pub fn read(path: &Path, subject: &str) -> Result<Self> {
-        let bytes = fs_err::read(path)?;
+        let mut bytes = Vec::new();
+        if path == Path::new(STANDARD_INPUT) {
+            std::io::stdin().read_to_end(&mut bytes)?;
+        } else {
+            bytes = fs_err::read(path)?;
+        }
         let lines =
             || bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
         // git ends its own first line with a bare line feed, even in a patch to a CRLF file.
@@ -58,6 +66,17 @@ impl Mail {
             );
         }
         Ok(Self(mail))
+    }
+
+    /// With another message in place of its own.
+    pub fn saying(&self, message: &Message) -> Self {
+        let rest = memchr::memmem::find(&self.0, b"\n---\n").map_or(&self.0[..], |end| &self.0[end + 5..]);
+        Self::new(OWN_NAME, message, rest)
+    }
+
+    /// Whether warpwatch wrote its message.
+    pub fn is_own(&self) -> bool {
+        self.0.split(|&byte| byte == b'\n').nth(1) == Some(format!("From: {OWN_NAME}").as_bytes())
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -15,6 +15,9 @@ pub struct Manifest {
     pub summary: String,
     /// That of a pull request for the whole series.
     pub title: Option<String>,
+    /// Whether `patch repair` wrote it. Then it is verified only when it is named.
+    #[serde(default)]
+    pub generated: bool,
     /// The first and last major release that it is meant for.
     pub applies: [u32; 2],
     /// The folder with the series for each older major release that needs its own.

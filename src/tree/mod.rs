@@ -51,6 +51,26 @@ impl Tree {
         Self::new(Root::Commit(Rc::clone(repository), commit), commit.to_string())
     }
 
+    /// `HEAD`, with the checkout's changes as if they were a patch.
+    pub fn of_worktree(repository: &Rc<Repository>) -> Result<Self> {
+        let Some((folder, paths)) = repository.uncommitted()? else {
+            bad_input!("{} has no worktree; give --repo a clone whose files are checked out", repository.name);
+        };
+        let mut tree = Self::of_commit(repository, repository.resolve("HEAD")?);
+        tree.patches.push("worktree".into());
+        tree.take_from(&folder, &paths).map(|()| tree)
+    }
+
+    /// Makes these files what they are in the folder, which may lack some.
+    fn take_from<'a>(&mut self, folder: &Path, paths: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        for path in paths {
+            let file = folder.join(path);
+            let present = file.is_symlink() || file.is_file();
+            self.edits.insert(path.clone(), present.then(|| read_file(&file)).transpose()?);
+        }
+        Ok(())
+    }
+
     pub fn of_release(cx: &Context, wanted: Release) -> Result<Self> {
         let Some(version) = debian::sources().into_iter().find(|&version| wanted.admits(version)) else {
             let known: Vec<_> = debian::sources().iter().map(Version::to_string).collect();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::mail::Mail;
+use super::diff::{self, Line};
+use super::mail::{Mail, STANDARD_INPUT};
 use super::{Manifest, Tree};
 use crate::base::{Context, PATCHES, Release, Result, Version, bad_input, digest, files};
 use crate::toolchain::debian;
@@ -32,17 +33,27 @@ impl Patch {
         digest::of_bytes(&Vec::from_iter(self.mails().flat_map(Mail::bytes).copied()))
     }
 
-    /// By name, by folder, or from a file of `git format-patch` or `git diff`.
+    /// By name, by folder, or from a file, a pipe or standard input with the output of `git format-patch` or `git diff`.
     pub fn find(cx: &Context, name: &str) -> Result<Self> {
         let path = Path::new(name);
         match PATCHES.find(cx, name)? {
             Some(folder) => Self::load(&folder),
-            None if path.is_file() => {
-                let name = stem(path.file_stem());
+            None if path.is_file() || is_a_pipe(name) => {
+                let name = if is_a_pipe(name) { "piped".into() } else { stem(path.file_stem()) };
                 Ok(Self::of(&name, vec![Mail::read(path, &name)?]))
             }
             None => bad_input!("unknown patch `{name}`; give a patch file, or one of: {}", PATCHES.names(cx)?),
         }
+    }
+
+    /// Whether the word means a patch, where it could also mean a case.
+    pub fn is_meant_by(cx: &Context, name: &str) -> Result<bool> {
+        let is_a_diff = |text: &[u8]| diff::lines(text).any(|(kind, _)| matches!(kind, Line::File | Line::Hunk));
+        let is_named_so = Path::new(name).extension().is_some_and(|it| it == "diff" || it == "patch");
+        Ok(is_named_so
+            || is_a_pipe(name)
+            || PATCHES.find(cx, name)?.is_some()
+            || std::fs::read(name).is_ok_and(|text| is_a_diff(&text)))
     }
 
     pub fn all(cx: &Context) -> Result<Vec<Self>> {
@@ -89,11 +100,15 @@ impl Patch {
         match &self.manifest {
             Some(manifest) => Ok(manifest),
             None => bad_input!(
-                "nothing says what {} should fix; put it in a folder with a patch.toml, and name that folder",
+                "nothing says what {} should fix; name a lit test after it, or a file with --bad-if, or put it in a folder with a patch.toml",
                 self.name
             ),
         }
     }
+}
+
+fn is_a_pipe(name: &str) -> bool {
+    name == STANDARD_INPUT || Path::new(name).metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
 fn stem(name: Option<&std::ffi::OsStr>) -> String {

@@ -57,7 +57,8 @@ fn shell(repo: &Miniature, line: &str) -> String {
 
 /// Builds the checkout in `mine` as a maintainer would, with g++, and installs it.
 fn build_by_hand(repo: &Miniature, options: &str, prefix: &str) {
-    let configure = format!("cmake -GNinja -S repo/llvm -B mine -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ {options}");
+    let configure =
+        format!("cmake -GNinja -S repo/llvm -B mine -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER=g++ {options}");
     shell(repo, &format!("{configure}; ninja -C mine; cmake --install mine --prefix {prefix}"));
 }
 
@@ -105,7 +106,10 @@ fn a_base_that_is_not_what_it_is_said_to_be_is_refused() {
     refuses("stamped@HEAD", &format!("it says it is of {}", built.trim()));
     repo.commit(&[(HEADER, &header("word-2"))]);
     refuses("prefix@HEAD", "it has another llvm/include/llvm/Word.h");
-    assert_eq!(words(&repo.json(0, "build git:HEAD --repo repo --profile overlay --base stamped")), "sema-2 word-2 table-1");
+    assert_eq!(
+        words(&repo.json(0, "build git:HEAD --repo repo --profile overlay --base stamped")),
+        "sema-2 word-2 table-1"
+    );
     repo.fails(2, "build git:HEAD --repo repo --profile overlay --base absent", "absent has no");
 
     let with_assertions = repo.json(0, "build git:HEAD --repo repo --profile asserts --base stamped");
@@ -122,10 +126,13 @@ fn bucket(folder: &Path, asked: Arc<Mutex<Vec<String>>>) -> String {
     let folder = folder.to_owned();
     serve(move |path, _| {
         asked.lock().unwrap().push(path.to_owned());
-        let names = std::fs::read_dir(folder.join("opt")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+        let names =
+            std::fs::read_dir(folder.join("opt")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
         let body = match path.split_once("&prefix=opt/") {
             Some((_, start)) => {
-                let keys = names.filter(|it| it.starts_with(start)).map(|it| format!("<Contents><Key>opt/{it}</Key></Contents>"));
+                let keys = names
+                    .filter(|it| it.starts_with(start))
+                    .map(|it| format!("<Contents><Key>opt/{it}</Key></Contents>"));
                 format!("<ListBucketResult>{}</ListBucketResult>", String::from_iter(keys)).into_bytes()
             }
             None => std::fs::read(folder.join(&path[1..])).unwrap(),
@@ -150,7 +157,9 @@ fn nightlies_check_the_head_narrow_a_range_and_serve_as_bases() {
     let good = commit(1, "sema-0");
     let mut commits = Vec::new();
     for day in 1..=3 {
-        commits.extend((0..3).map(|it| commit(day, &format!("sema-{}{day}{it}", if (day, it) >= (3, 1) { "bug" } else { "" }))));
+        commits.extend(
+            (0..3).map(|it| commit(day, &format!("sema-{}{day}{it}", if (day, it) >= (3, 1) { "bug" } else { "" }))),
+        );
         let name = format!("clang-trunk-2090030{}", day + 1);
         build_by_hand(&repo, &format!("-DREVISION={}", commits[commits.len() - 1]), &name);
         shell(&repo, &format!("mkdir -p opt; tar -cJf opt/{name}.tar.xz ./{name}"));
@@ -161,7 +170,10 @@ fn nightlies_check_the_head_narrow_a_range_and_serve_as_bases() {
 
     let repo = repo.env("WARPWATCH_ORIGINS", "debian,compiler-explorer");
     let head = repo.json(1, &format!("check {question} -t nightly"));
-    assert_eq!((each(&head["results"], "toolchain"), each(&head["results"], "verdict")), (vec![&*commits[8]], vec!["bad"]));
+    assert_eq!(
+        (each(&head["results"], "toolchain"), each(&head["results"], "verdict")),
+        (vec![&*commits[8]], vec!["bad"])
+    );
 
     let found = repo.json(0, &format!("bisect {question} --repo repo --good {good} --profile overlay"));
     assert_eq!((&found["culprit"], &found["proof"]), (&json!(commits[7]), &json!("pair")));

@@ -172,7 +172,8 @@ fn a_trial_revert_leads_straight_to_the_culprit_and_its_parent() {
     (3..12).for_each(|index| drop(costly(index)));
     let found = bisect(&repo, 0, &repo.first, "HEAD");
     assert_eq!((each(&found["hints"], "commit"), each(&found["hints"], "verdict")), (vec![&*culprit], vec!["good"]));
-    let mut probes = each(&found["probes"], "toolchain").split_off(2);
+    // Only the bad end comes before them: the good end is not built.
+    let mut probes = each(&found["probes"], "toolchain").split_off(1);
     probes.sort_by_key(|commit| *commit == culprit);
     assert_eq!(probes, [parent, culprit]);
 }

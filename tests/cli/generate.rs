@@ -42,8 +42,7 @@ fn a_regression_ends_in_its_one_guilty_hunk_and_in_its_whole_revert() {
         "{found:#}"
     );
 
-    let test = format!("clang/test/regression-{culprit:.12}.c");
-    assert_eq!(found["patches"][0]["tests"]["added"], json!([test]));
+    assert_eq!(found["patches"][0]["tests"]["added"], json!(["clang/test/change-something.c"]));
     let part = applied(&repo, &found["patches"][0], &bad, "--numstat --format=%s");
     assert!(
         part.starts_with("Partly revert") && part.contains(&format!("1\t1\t{SEMA}")) && part.contains("near.h"),

@@ -69,6 +69,7 @@ fn other_wordings_reproduce_too() {
         format!("```sh\nllc-19 -mtriple=nvptx64 \\\n  -mcpu=sm_70\n{IR}{CRASH}```"),
         format!("```c\nint fine;\n```\nWith clang 19, `clang++ --offload-arch=native k.cu` on sm_80 gives `{CRASH}`"),
         format!("Clang-19 and CUDA:\n\n`__device__ int a;\n\n{cuda}`\n\n<pre>{CRASH}</pre>"),
+        format!("`llc-19 -mtriple=nvptx64 -mcpu=sm_70`\n```\n{IR}```\n```\n{CRASH}```").replace('\n', "\r"),
         format!("```cuda\n{cuda}```\n```\n$ clang-19 -fgpu-rdc --offload-arch=sm_80,sm_70 a.cu\n{CRASH}\n```"),
     ];
     for (index, report) in reports.iter().enumerate() {
@@ -76,6 +77,15 @@ fn other_wordings_reproduce_too() {
         assert_eq!(sandbox.json(0, &format!("import a.md --out r{index}"))["seen_on"], "19.1.7", "{report}");
         assert_bad_on_19_alone(&sandbox, &format!("r{index}"));
     }
+}
+
+#[test]
+fn a_shader_is_not_given_a_triple_that_later_releases_refuse() {
+    let sandbox = Sandbox::new();
+    let shader = "define amdgpu_vs <2 x i64> @sum(<2 x i64> %a) {\n  %b = add <2 x i64> %a, %a\n  ret <2 x i64> %b\n}";
+    sandbox.write("a.md", format!("# [AMDGPU] illegal VGPR to SGPR copy\n```\n{shader}\n```\n"));
+    sandbox.json(0, "import a.md --out shader -t 19");
+    assert_eq!(each(&sandbox.json(0, "check shader -t 19 -t 22.1.8")["results"], "verdict"), ["bad", "good"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the bottom up.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "base",
     "case",
     "toolchain",
@@ -14,6 +14,7 @@ const LAYERS: [&str; 15] = [
     "build",
     "run",
     "lab",
+    "sweep",
     "bisect",
     "fix",
     "jobs",

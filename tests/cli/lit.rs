@@ -32,6 +32,23 @@ fn a_files_run_lines_give_one_verdict() {
 }
 
 #[test]
+fn a_folder_is_one_run_and_a_failing_test_shows_its_output_and_is_reduced() {
+    let sandbox = Sandbox::new();
+    let run = "; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 | FileCheck %s\n; CHECK: ret\n";
+    let idle = "define void @idle() {\n  ret void\n}\n";
+    let crash = "define i32 @f(half %a) {\n  %r = call i32 @llvm.lrint.i32.f16(half %a)\n  ret i32 %r\n}\n";
+    sandbox.write("tests/a.ll", format!("{run}{idle}"));
+    sandbox.write("tests/deeper/b.ll", format!("{run}{idle}{crash}"));
+    sandbox.write("tests/Inputs/c.ll", idle);
+    let results = &sandbox.json(1, "check tests -t 22.1.8")["results"];
+    assert_eq!(each(results, "verdict"), ["good", "bad"], "{results:#}");
+    assert!(each(results, "output")[1].contains("Cannot select"), "{results:#}");
+    sandbox.json(0, "reduce tests/deeper/b.ll -t 22.1.8 --out small.ll");
+    let small = std::fs::read_to_string(sandbox.path("small.ll")).unwrap();
+    assert!(small.starts_with("; RUN: llc") && small.contains("lrint") && !small.contains("idle"), "{small}");
+}
+
+#[test]
 fn a_lit_test_is_bisected_over_releases() {
     let sandbox = Sandbox::new();
     let test = "// RUN: %clang --target=nvptx64 -march=sm_70 -Xclang -target-feature -Xclang +ptx63 -O1 -S %s -o - | FileCheck %s\n\

@@ -134,7 +134,10 @@ fn a_dear_search_builds_only_the_bad_end_and_the_pair() {
     let [good, culprit, bad] = history(&repo);
     let found = repo.json(0, &format!("bisect --good {good} --bad {bad} {QUESTION}"));
     let parent = repo.git(&format!("rev-parse {culprit}~"));
-    assert_eq!((each(&found["probes"], "toolchain"), &found["proof"]), (vec![&*bad, &culprit, parent.trim()], &json!("pair")));
+    assert_eq!(
+        (each(&found["probes"], "toolchain"), &found["proof"]),
+        (vec![&*bad, &culprit, parent.trim()], &json!("pair"))
+    );
 
     // A second cause keeps any one revert from curing it, so halving has to end the search.
     let bad = repo.commit(&[("llvm/lib/Table.td", "table-sema-bug\n")]);
@@ -149,7 +152,8 @@ fn a_librarys_own_header_is_carried_alone_or_for_what_it_declares() {
     let word = |name: &str, word: &str| format!("inline const char *{name}() {{ return \"{word}\"; }}\n");
     let bad = repo.commit(&[(SEMA, &source("first")), (header, &word("first", "sema-bug"))]);
     let alone = repo.commit(&[(header, &word("first", "sema-2"))]);
-    let both = repo.commit(&[(SEMA, &source("second")), (header, &(word("first", "sema-bug") + &word("second", "sema-2")))]);
+    let both =
+        repo.commit(&[(SEMA, &source("second")), (header, &(word("first", "sema-bug") + &word("second", "sema-2")))]);
     for (good, functions) in [(alone, &["first"][..]), (both, &["sema", "second"])] {
         let found = repo.json(0, &format!("locate --good {good} --bad {bad} --no-verify {QUESTION}"));
         assert_eq!(each(&found["changes"], "function"), functions);

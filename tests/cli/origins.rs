@@ -53,7 +53,9 @@ fn debians_oldest_release_runs_from_the_store_and_needs_no_mirror_afterwards() {
         |sandbox: &Sandbox| sandbox.json(0, "check cuda-builtin-address/read gpu-math-libcalls/static-lto-lld -t 13");
     let fetched = check(&sandbox);
     assert_eq!(each(&fetched["results"], "verdict"), ["good", "bad"]);
-    assert_eq!(check(&sandbox.env("WARPWATCH_DEBIAN_MIRRORS", CLOSED_PORT)), fetched);
+    let offline = check(&sandbox.env("WARPWATCH_DEBIAN_MIRRORS", CLOSED_PORT));
+    assert_eq!(each(&offline["results"], "signature"), each(&fetched["results"], "signature"));
+    assert_eq!(offline["toolchains"], fetched["toolchains"]);
 }
 
 #[test]

@@ -219,7 +219,14 @@ fn every_released_flag_and_field_still_exists() {
     let has_fields = |line: &str| {
         scene.interface.iter().any(|it| it.strip_prefix(line).is_some_and(|it| it.starts_with(['.', '['])))
     };
-    let lost = Vec::from_iter(released.lines().filter(|line| !scene.interface.contains(*line) && !has_fields(line)));
+    // A command's help leaves out the flags that it has no use for.
+    let is_accepted = |line: &str| {
+        line.contains(" takes -")
+            && !scene.repo.run(&line.replace(" takes ", " ")).stderr.contains("unexpected argument")
+    };
+    assert!(!is_accepted("check takes --nothing"));
+    let is_lost = |line: &&str| !scene.interface.contains(*line) && !has_fields(line) && !is_accepted(line);
+    let lost = Vec::from_iter(released.lines().filter(is_lost));
     assert!(released.lines().count() > 500 && lost.is_empty(), "{lost:#?}");
 }
 

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::browser::seen_in;
 use crate::miniature::Miniature;
 use crate::patch::buggy;
-use crate::sandbox::{Sandbox, fixture};
+use crate::sandbox::Sandbox;
 
 const TITLE: &str = "</pre><script>document.title='ran'</script> & \u{1b}[1m";
 
@@ -26,46 +27,21 @@ fn reported() -> (Miniature, Value) {
 #[ignore = "needs chromium on PATH; .ci/run runs it"]
 fn the_page_and_the_junit_file_read_well_in_a_browser() {
     let (repo, pass) = reported();
-    std::fs::copy(fixture("inspect-report.html"), repo.path("warpwatch-out/inspect.html")).unwrap();
-    let mut chromium = repo.program("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]);
-    chromium.args([
-        "--disable-sync",
-        "--user-data-dir=browser",
-        "--allow-file-access-from-files",
-        "--virtual-time-budget=10000",
-    ]);
-    // Chromium has no sandbox for root.
-    let is_root = std::os::unix::fs::MetadataExt::uid(&repo.path("").metadata().unwrap()) == 0;
-    let output = chromium
-        .args(is_root.then_some("--no-sandbox"))
-        .arg("--dump-dom")
-        .arg(repo.path("warpwatch-out/inspect.html"))
-        .output()
-        .unwrap();
-    let dom = String::from_utf8(output.stdout).unwrap();
-    let seen: Value =
-        serde_json::from_str(dom.split("output>").nth(1).expect(&dom).trim_end_matches("</")).expect(&dom);
+    let seen = seen_in(&repo, "warpwatch-out");
     let expected = json!({
         "verdicts": ["bad!"],
         "bars": pass["bisections"][0]["probes"].as_array().unwrap().len(),
         "barsInOrder": true,
         "culprit": format!("{:.12} culprit", pass["bisections"][0]["culprit"].as_str().unwrap()),
         "removed": ["-const char *sema() { return \"sema-bug\"; }"],
-        "titleIsText": true,
         "foreign": 0,
         "overflows": false,
         "isDark": [false, true],
         "faintText": [],
         "junit": { "errors": 0, "cases": 2, "failures": 1 },
     });
-    assert_eq!(seen, expected);
+    expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&seen[name], value, "{name}"));
+    assert!(seen["text"].as_str().unwrap().contains("<script>document.title"));
 }
 
 #[test]

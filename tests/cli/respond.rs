@@ -55,6 +55,23 @@ fn a_comment_on_a_pull_request_gets_a_reaction_and_one_reply_with_what_changed()
 }
 
 #[test]
+fn diff_replies_with_what_a_pull_request_does_to_the_corpus() {
+    let repo = Miniature::new();
+    let writing = |code: &str| format!("\\n.target sm_70\\n.visible .entry k()\\n{{\\n{code}ret;\\n}}\\n");
+    repo.commit(&[("libc/src/math/generic/sin.cpp", "")]);
+    let base = repo.sema(&writing(""));
+    let github = GitHub::start(&repo, "");
+    repo.git("switch --quiet --detach");
+    let head = repo.sema(&writing("trap; /* @all */\\n"));
+    repo.git("update-ref refs/pull/1/head HEAD");
+    repo.git("switch --quiet main");
+    let number = github.open("", Some([&base, &head]));
+    let reply = answer(&repo, &github, &github.comment(number, "write", "/warpwatch diff --target nvptx64"));
+    assert!(reply.contains("1 of 1 kernels") && reply.contains("1 -> 2") && reply.contains("+trap;"), "{reply}");
+    assert_inert(&reply);
+}
+
+#[test]
 fn the_head_that_was_approved_is_the_head_that_is_built() {
     let (repo, github, number, commits) = with_pull_request();
     github.hub().threads[0]["head"]["repo"]["pushed_at"] = json!(COMMENTED_AT);

@@ -85,7 +85,10 @@ impl Sandbox {
             command.env_remove(name);
         }
         command.env("WARPWATCH_HOME", &self.store);
-        command.envs(["GITHUB_API_URL", "GITHUB_SERVER_URL", "WARPWATCH_EXPLORER_URL", "WARPWATCH_NIGHTLIES_URL"].map(|name| (name, CLOSED_PORT)));
+        command.envs(
+            ["GITHUB_API_URL", "GITHUB_SERVER_URL", "WARPWATCH_EXPLORER_URL", "WARPWATCH_NIGHTLIES_URL"]
+                .map(|name| (name, CLOSED_PORT)),
+        );
         command.env("WARPWATCH_ORIGINS", "conda-forge,debian").envs(self.variables.iter().cloned());
         command
     }

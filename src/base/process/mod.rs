@@ -53,6 +53,7 @@ impl Finished {
 pub struct Process {
     command: Command,
     limits: Option<Limits>,
+    cpu_seconds: Option<u64>,
     tracer: Option<Arc<Tracer>>,
 }
 
@@ -70,7 +71,7 @@ impl Process {
     fn with(program: impl AsRef<OsStr>, variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null()).env_clear().envs(variables);
-        Self { command, limits: None, tracer: None }
+        Self { command, limits: None, cpu_seconds: None, tracer: None }
     }
 
     /// The git program, deaf to the variables that would point it at another repository.
@@ -119,6 +120,12 @@ impl Process {
 
     pub fn limited(mut self, limits: Limits) -> Self {
         self.limits = Some(limits);
+        self
+    }
+
+    /// After so long it gets SIGXCPU, however busy the machine is.
+    pub fn for_cpu_seconds(mut self, seconds: u64) -> Self {
+        self.cpu_seconds = Some(seconds);
         self
     }
 
@@ -200,7 +207,7 @@ impl Process {
         if program.is_absolute() && program.metadata().is_ok_and(|file| file.len() == 0) {
             bad_environment!("{} is an empty file; install it again", program.display());
         }
-        let (limits, is_traced) = (self.limits, self.tracer.is_some());
+        let (limits, cpu_seconds, is_traced) = (self.limits, self.cpu_seconds, self.tracer.is_some());
         let set_up = move || {
             let cap = |bytes| libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
             // SAFETY: plain system calls on valid arguments.
@@ -210,6 +217,9 @@ impl Process {
                 // Where that is forbidden, nothing is recorded.
                 if is_traced {
                     libc::ptrace(libc::PTRACE_TRACEME, 0, 0usize, 0usize);
+                }
+                if let Some(seconds) = cpu_seconds {
+                    libc::setrlimit(libc::RLIMIT_CPU, &libc::rlimit { rlim_cur: seconds, rlim_max: seconds + 2 });
                 }
                 if let Some(limits) = limits {
                     libc::setrlimit(libc::RLIMIT_DATA, &cap(limits.memory_bytes));

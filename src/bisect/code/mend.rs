@@ -21,7 +21,8 @@ pub fn declared_in(files: &[File], headers: &BTreeSet<usize>, edits: &Edits, log
         let is_chosen = edits.get(&file).is_some_and(|edits| edits.iter().any(|edit| edit.change == change));
         !is_chosen && !item.lines.is_empty() && names.contains(&item.name)
     };
-    let near = headers.iter().filter(|&&file| folders.contains(files[file].folder()) && files[file].path.ends_with(".h"));
+    let near =
+        headers.iter().filter(|&&file| folders.contains(files[file].folder()) && files[file].path.ends_with(".h"));
     near.flat_map(|&file| (0..files[file].changes.len()).map(move |change| (file, change))).filter(is_wanted).collect()
 }
 

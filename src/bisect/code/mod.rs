@@ -3,7 +3,7 @@
 
 mod changes;
 mod mend;
-mod outline;
+pub mod outline;
 mod rank;
 mod trials;
 
@@ -110,7 +110,8 @@ impl Search<'_> {
             }
         }
         let mut untried = order.clone();
-        for_later.extend(std::iter::from_fn(|| take_batch(&mut untried, |file| headers.contains(&file))).take(DEAR_BATCHES));
+        for_later
+            .extend(std::iter::from_fn(|| take_batch(&mut untried, |file| headers.contains(&file))).take(DEAR_BATCHES));
         for_later.sort_by_key(|batch| ranked.iter().position(|suspect| *suspect == batch[0]));
         for batch in for_later.iter().take(DEAR_BATCHES) {
             if flipped.is_none() {
@@ -191,7 +192,6 @@ impl Search<'_> {
             text,
         })
     }
-
 }
 
 /// Whether the first tree is good and the second bad, on compilers which are made alike, as surely as a search asks.

@@ -65,9 +65,7 @@ impl Crossing<'_> {
     }
 
     fn flags(&self) -> impl Iterator<Item = String> {
-        let words = &self.bad.step().words;
-        let text = |word: &Word| if let Word::Text(text) = word { Some(text.clone()) } else { None };
-        words.iter().filter_map(text).filter(|flag| flag != "-o" && flag != "-")
+        self.bad.step().flags().map(String::from)
     }
 
     fn in_any_stage(&self) -> Result<Option<Whereabouts>> {

@@ -2,7 +2,7 @@
 
 use super::{Alone, Runner, Whereabouts};
 use crate::base::{Result, patterns};
-use crate::case::{Stage, Tool, Word};
+use crate::case::{Stage, Tool};
 
 patterns! {
     OPTIONAL = r"(?m)^BISECT: running pass \((\d+)\) (.*?) on ";
@@ -73,11 +73,7 @@ impl Runner<'_> {
         let dump = next.map(|it| &after[it.end()..]).or_else(|| Some(&said[HEADING.find_iter(before).last()?.end()..]));
         let dump = dump.map(|text| &text[..AFTER_A_DUMP.find(text).map_or(text.len(), |end| end.start())]);
         let is_backend = self.step().tool == Tool::Llc || (next.is_none() && option.is_some());
-        let texts = self
-            .step()
-            .words
-            .iter()
-            .filter_map(|word| if let Word::Text(text) = word { Some(text.clone()) } else { None });
+        let texts = self.step().flags().map(String::from);
         let mut flags =
             Vec::from_iter(texts.filter(|flag| self.step().tool != Tool::Clang && FOR_THE_TARGET.is_match(flag)));
         let instance = match which {

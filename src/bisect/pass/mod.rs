@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use self::dumps::Which;
 use crate::base::{Context, Result};
-use crate::case::{Case, Ending, Stage, Step, Tool, Verdict, Word};
+use crate::case::{Case, Ending, Stage, Step, Tool, Verdict};
 use crate::lab;
 use crate::run::{self, Ran};
 use crate::toolchain::Toolchain;
@@ -68,18 +68,8 @@ impl Runner<'_> {
         &self.case.steps[self.at]
     }
 
-    /// With these options of LLVM's.
-    fn case_with(&self, options: &[&str]) -> Case {
-        let passer = (self.step().tool == Tool::Clang).then_some("-mllvm");
-        let words =
-            options.iter().flat_map(|&option| passer.into_iter().chain([option])).map(|word| Word::Text(word.into()));
-        let mut case = self.case.clone();
-        case.steps[self.at].words.extend(words);
-        case
-    }
-
     fn run(&self, options: &[&str]) -> Result<Ran> {
-        run::on_inputs(self.cx, &self.case_with(options), self.toolchain)
+        run::on_inputs(self.cx, &self.case.with_options(self.at, options), self.toolchain)
     }
 
     /// What the good compiler's verifier says too is some other bug.
@@ -104,7 +94,7 @@ impl Runner<'_> {
     fn by_limit(&self, fails: bool) -> Result<Option<Whereabouts>> {
         let passes = dumps::optional_passes(&self.run(&["-opt-bisect-limit=-1"])?.text);
         let shows = |limit: usize| {
-            let case = self.case_with(&[&format!("-opt-bisect-limit={limit}")]);
+            let case = self.case.with_options(self.at, &[&format!("-opt-bisect-limit={limit}")]);
             if fails {
                 return Ok(run::on_inputs(self.cx, &case, self.toolchain)?.ending().map(|it| it != Ending::Success));
             }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use super::foreign::{Foreign, Options};
 use super::parts::unpack_members;
-use crate::base::{Context, Kind, Process, Release, Result, Version, bad_environment, bad_input, digest, files, note, patterns};
+use crate::base::{
+    Context, Kind, Process, Release, Result, Version, bad_environment, bad_input, digest, files, note, patterns,
+};
 use crate::build::BuildConfig;
 use crate::history::Repository;
 use crate::toolchain::{Profile, debian};

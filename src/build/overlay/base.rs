@@ -99,7 +99,8 @@ impl Base {
     /// What a link needs for the base's objects.
     pub fn link_arguments(&self, cx: &Context) -> Result<Vec<String>> {
         let lib = self.prefix(cx)?.join("lib");
-        let mut arguments = vec!["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".into()];
+        let mut arguments =
+            vec!["-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined,--as-needed".into()];
         let libraries = match self {
             Self::Debian(_) => OPTIONS.base_libraries.iter().map(PathBuf::from).collect(),
             Self::Adopted(_) => {

@@ -68,15 +68,21 @@ impl Foreign {
         let (settings, cache) = (pairs("lib/cmake/llvm/LLVMConfig.cmake", &SETTING), pairs("CMakeCache.txt", &CACHED));
         let setting = |name: &str| settings.get(name).or(cache.get(name)).map_or("", |value| &**value);
         let is_on = |name: &str| ["ON", "1", "YES", "TRUE", "Y"].contains(&&*setting(name).to_uppercase());
-        let Ok(version) = ["MAJOR", "MINOR", "PATCH"].map(|it| setting(&format!("LLVM_VERSION_{it}"))).join(".").parse()
+        let Ok(version) =
+            ["MAJOR", "MINOR", "PATCH"].map(|it| setting(&format!("LLVM_VERSION_{it}"))).join(".").parse()
         else {
-            bad_input!("{place} has no lib/cmake/llvm/LLVMConfig.cmake; give --base LLVM's build folder or install prefix");
+            bad_input!(
+                "{place} has no lib/cmake/llvm/LLVMConfig.cmake; give --base LLVM's build folder or install prefix"
+            );
         };
-        let unfit = ["LLVM_ENABLE_EXPENSIVE_CHECKS", "LLVM_ENABLE_LIBCXX", "BUILD_SHARED_LIBS"].into_iter().find(|it| is_on(it));
+        let unfit = ["LLVM_ENABLE_EXPENSIVE_CHECKS", "LLVM_ENABLE_LIBCXX", "BUILD_SHARED_LIBS"]
+            .into_iter()
+            .find(|it| is_on(it));
         if let Some(option) = unfit.or(Some("LLVM_USE_SANITIZER").filter(|it| !setting(it).is_empty())) {
             bad_input!("{place} was built with {option}, which an overlay cannot match; give --base another build");
         }
-        let names = std::fs::read_dir(folder.join("lib"))?.flatten().map(|entry| Path::new("lib").join(entry.file_name()));
+        let names =
+            std::fs::read_dir(folder.join("lib"))?.flatten().map(|entry| Path::new("lib").join(entry.file_name()));
         let archives = BTreeSet::from_iter(names.filter(|path| is_of_use(path)));
         if archives.is_empty() {
             bad_input!("{place} has no static libraries in lib; install or build them, or give --base another build");
@@ -105,14 +111,19 @@ impl Foreign {
 
     /// It changes when anything is built or installed there.
     pub fn stamp(&self) -> Result<String> {
-        let stamp = |path: &PathBuf| fs_err::metadata(self.folder.join(path)).and_then(|it| Ok((it.len(), it.modified()?)));
+        let stamp =
+            |path: &PathBuf| fs_err::metadata(self.folder.join(path)).and_then(|it| Ok((it.len(), it.modified()?)));
         Ok(digest::of(&(&self.archives, self.archives.iter().map(stamp).collect::<Result<Vec<_>, _>>()?)))
     }
 
     /// `stated` is the tree of its [`Self::revision`], if the repository has that.
     pub fn check(&self, tree: &Tree, inputs: &Listing, stated: Option<&Tree>) -> Result<()> {
         let refuse = |why: String| -> Result<()> {
-            bad_input!("{} is not a build of {}: {why}; name its commit, as in --base DIR@REV", self.folder.display(), tree.name)
+            bad_input!(
+                "{} is not a build of {}: {why}; name its commit, as in --base DIR@REV",
+                self.folder.display(),
+                tree.name
+            )
         };
         if tree.version(inputs)? != Some(self.options.version) {
             return refuse(format!("its version is {}", self.options.version));
@@ -126,7 +137,9 @@ impl Foreign {
             };
         }
         match (stated, self.revision()) {
-            (Some(stated), _) if stated.inputs()? != *inputs => return refuse(format!("it says it is of {}", stated.name)),
+            (Some(stated), _) if stated.inputs()? != *inputs => {
+                return refuse(format!("it says it is of {}", stated.name));
+            }
             (None, Some(revision)) if !self.is_a_release => return refuse(format!("it says it is of {revision}")),
             _ => {}
         }

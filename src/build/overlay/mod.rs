@@ -73,13 +73,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Makes the plan's graph take from the base all that it can, and gives the programs to link.
-    pub fn rewrite(
-        &self,
-        cx: &Context,
-        plan: &mut Plan,
-        base: &Parts,
-        workspace: &Workspace,
-    ) -> Result<Vec<String>> {
+    pub fn rewrite(&self, cx: &Context, plan: &mut Plan, base: &Parts, workspace: &Workspace) -> Result<Vec<String>> {
         let merged = base.merge_headers(workspace, self.inputs, &plan.from_tree)?;
         let units = plan.to_compile();
         let Plan { graph, includes, from_tree, .. } = plan;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Overlay, Parts};
 use super::diagnostics::{self, APPENDED};
+use super::{Overlay, Parts};
 use crate::base::{Result, digest, files};
 use crate::build::includes::{DERIVED, FileId, Includes};
 use crate::build::link::omitted_backends;

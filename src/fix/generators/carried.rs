@@ -1,7 +1,7 @@
 //! The few lines of another tree that cure the case.
 
 use crate::base::Result;
-use crate::fix::trial::Cause;
+use crate::fix::trial::{Cause, test_name};
 use crate::fix::{Judge, Lead, Problem, Verification};
 use crate::tree::Patch;
 use crate::tree::mail::{Mail, Message, OWN_NAME};
@@ -20,7 +20,7 @@ pub fn generate(problem: &Problem, judge: &Judge) -> Result<Vec<Verification>> {
     let name = format!("{verb}-{}", first.function.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
     let patch = Patch::of(&name, vec![Mail::new(OWN_NAME, &message, &finding.diff)]);
     let cause = Cause {
-        test: name.replacen(verb, "regression", 1),
+        test: test_name(&first.function),
         remark: format!("The result depends on {functions}."),
         files: Vec::new(),
     };

@@ -4,7 +4,7 @@ use git2::Oid;
 
 use crate::base::{Result, note};
 use crate::bisect::subset;
-use crate::fix::{Judge, Lead, Problem, Refusal, Verification};
+use crate::fix::{Judge, Lead, Problem, Refusal, State, Verification};
 use crate::tree::diff::{self, Hunk};
 use crate::tree::mail::{Mail, Message, OWN_NAME};
 use crate::tree::{Patch, Tree, carry, reach};
@@ -28,6 +28,9 @@ pub fn generate(problem: &Problem, judge: &Judge) -> Result<Vec<Verification>> {
     };
     let all = diff::split(&text);
     let mut results = Vec::from_iter(revert.least_part(&all, whole.is_ok())?);
+    if problem.wants_only_one && results.iter().any(|part| part.state == State::Verified) {
+        return Ok(results);
+    }
     results.push(match whole {
         Ok(_) => revert.submit(&Vec::from_iter(&all), true)?,
         Err(conflicts) => Verification::refused(&name(culprit, true), &problem.tree, Refusal::Conflicts(conflicts)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::bare::new_tests;
 use crate::base::{Result, bad_input, note};
 use crate::bisect::repeat::Repeater;
 use crate::case::{Case, recipe};
@@ -12,6 +13,29 @@ use crate::toolchain::Spec;
 use crate::tree::{Patch, Tree, carry};
 
 impl<'a> Problem<'a> {
+    /// With `cases`, a bare diff is to cure those, and without any the tests that it adds.
+    pub fn of_patches(
+        lab: &'a Lab,
+        spec: &Spec,
+        patches: &'a [Patch],
+        cases: &[Case],
+        breadth: Breadth,
+    ) -> Result<Self> {
+        match (patches, cases) {
+            ([patch @ Patch { manifest: None, .. }], _) => {
+                let tree = lab.tree(spec)?;
+                let cases =
+                    if cases.is_empty() { new_tests(lab, &tree, patch)? } else { lab.anchored(cases.to_vec(), None)? };
+                if cases.is_empty() {
+                    patch.stated_manifest()?;
+                }
+                Ok(Self { lab, tree, cases, lead: Lead::Bare { patch, breadth }, wants_only_one: false })
+            }
+            (_, []) => Self::of_series(lab, spec, patches, breadth, None),
+            _ => bad_input!("a case goes with one diff; a patch with a patch.toml names its own"),
+        }
+    }
+
     /// Its cases are those of the patches' recipes.
     pub fn of_series(
         lab: &'a Lab,
@@ -26,7 +50,8 @@ impl<'a> Problem<'a> {
             cases.retain(|known| own.iter().all(|case| case.name != known.name));
             cases.extend(own);
         }
-        Ok(Self { lab, tree: lab.tree(spec)?, cases, lead: Lead::Series { patches, breadth, written_on } })
+        let lead = Lead::Series { patches, breadth, written_on };
+        Ok(Self { lab, tree: lab.tree(spec)?, cases, lead, wants_only_one: false })
     }
 }
 

@@ -153,10 +153,12 @@ pub fn targets_of(chain: &Chain, input: &Input, extension: &str) -> Option<Vec<T
         .then(|| targets_in(&[flags, Vec::from_iter(triple.map(Into::into)), vec![format!(".{extension}")]].concat()))
 }
 
-pub fn with_triple(mut command: Command, target: Target) -> Command {
-    let triple = &RULES.target[&target].triple;
+pub fn with_triple(mut command: Command, target: Target, input: &Input) -> Command {
+    let rules = &RULES.target[&target];
+    let is_a_shader = rules.shaders.as_ref().is_some_and(|shaders| shaders.is_match(&input.text()));
+    let triple = if is_a_shader { target.to_string() } else { rules.triple.clone() };
     command.flags.extend(match command.tool {
-        Tool::Clang if command.has(&["-cc1"]) => vec!["-triple".into(), triple.clone()],
+        Tool::Clang if command.has(&["-cc1"]) => vec!["-triple".into(), triple],
         Tool::Clang => vec![format!("--target={triple}")],
         _ => vec![format!("-mtriple={triple}")],
     });

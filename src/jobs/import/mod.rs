@@ -11,7 +11,7 @@ mod place;
 pub mod read;
 pub mod reading;
 mod rules;
-mod sides;
+pub mod sides;
 pub mod symptom;
 mod trial;
 
@@ -27,7 +27,7 @@ use self::reading::Reader;
 use self::sides::Headers;
 use self::trial::{Attempt, Trial, Tried};
 use crate::base::{Context, Result, bad_input, files, note};
-use crate::case::{Case, Cell, Question, Verdict};
+use crate::case::{Case, Cell, Condition, Question, Verdict};
 use crate::lab::{self, Lab, Sources};
 use crate::toolchain::Toolchain;
 
@@ -101,6 +101,11 @@ pub fn run(cx: &Context, request: &Request) -> Result<Imported> {
     let Request { options, out, .. } = request;
     if out.is_file() || !files::under(out)?.is_empty() {
         bad_input!("{} is there already; give --out a new folder", out.display());
+    }
+    if options.question.bad_if.and_then(Condition::exam).is_some() {
+        bad_input!(
+            "import takes no limit, wrong-result or ptxas-error; save the report's source, and give that file to `check`"
+        );
     }
     let lab = &Lab::open(cx, &request.sources, &[])?;
     let gpu = options.question.targets.first().and_then(|target| target.arch.as_deref());

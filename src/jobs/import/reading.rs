@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         for target in targets {
             let mut chain = chain.clone();
             if own.is_none() {
-                chain[0] = commands::with_triple(chain[0].clone(), target);
+                chain[0] = commands::with_triple(chain[0].clone(), target, input);
             }
             let aimed = |gpu: Option<String>| {
                 let aim = |(index, command): (usize, &Command)| match &gpu {

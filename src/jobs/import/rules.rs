@@ -23,6 +23,7 @@ pub struct Rules {
 #[derive(Deserialize)]
 pub struct Gpus {
     pub triple: String,
+    pub shaders: Option<Pattern>,
     pub signs: Pattern,
     pub usual: Vec<String>,
     pub products: BTreeMap<String, String>,

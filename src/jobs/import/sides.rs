@@ -3,7 +3,7 @@
 use super::read::command::Command;
 use super::rules::RULES;
 use crate::base::{first_group, patterns};
-use crate::case::{Target, Tool};
+use crate::case::{Target, Tool, oldest_ptx};
 
 pub const NO_HEADERS: [&str; 2] = ["-nogpuinc", "-nocudainc"];
 const NO_LIBRARIES: [&str; 3] = ["-nogpulib", "-nocudalib", "--no-offloadlib"];
@@ -18,9 +18,6 @@ const HIP_SDK: [&str; 5] = [
     "-D__HIP_PLATFORM_AMD__",
     NO_LIBRARIES[0],
 ];
-
-/// The oldest PTX that each generation of GPU takes. With no SDK, Clang's default is older still.
-const PTX: [(u32, u32); 7] = [(75, 63), (86, 71), (89, 78), (90, 80), (101, 86), (120, 87), (u32::MAX, 88)];
 
 patterns! {
     GPUS = r"^(?:--offload-arch|--cuda-gpu-arch|--?march|--?mcpu)=((?:gfx|sm_|native).*)|^((?:gfx|sm_)\d.*)";
@@ -205,10 +202,7 @@ impl Way<'_> {
 
     fn ptx(&self) -> Option<String> {
         let is_settled = self.headers == Headers::Sdk || self.step.flags.iter().any(|flag| flag.contains("+ptx"));
-        let generation =
-            self.gpu().and_then(|gpu| gpu.trim_matches(|c: char| !c.is_numeric()).parse().ok()).unwrap_or(0);
-        let (_, version) = PTX.iter().find(|(newest, _)| generation <= *newest)?;
-        (self.target == Target::Nvptx64 && !is_settled).then(|| format!("+ptx{version}"))
+        (self.target == Target::Nvptx64 && !is_settled).then(|| oldest_ptx(self.gpu().as_deref()))
     }
 
     fn device(&self) -> Vec<Step> {

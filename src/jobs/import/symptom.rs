@@ -82,7 +82,7 @@ impl Symptom {
             Condition::Error => "an error",
             Condition::Timeout => "a hang",
             Condition::Success => "success",
-            Condition::Match => "output",
+            Condition::Match | Condition::Past(_) | Condition::WrongResult | Condition::PtxasError => "output",
             Condition::NoMatch => return format!("output without `{}`", self.matching.as_deref().unwrap_or_default()),
         };
         self.matching.iter().fold(what.into(), |what, pattern| format!("{what} with `{pattern}`"))

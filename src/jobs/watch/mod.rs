@@ -3,6 +3,7 @@
 mod patches;
 mod searches;
 mod state;
+mod sweeps;
 
 use std::path::PathBuf;
 
@@ -13,11 +14,12 @@ use self::state::State;
 use super::rounds::Work;
 use super::{Toolchains, Writer};
 use crate::base::{Context, Release, Result, actions, bad_input, note};
-use crate::bisect::{Bisection, Proof};
+use crate::bisect::{Bisection, Proof, or_nothing};
 use crate::case::{Case, Cell, Verdict, recipe};
 use crate::fix::Verification;
 use crate::fix::commits::{self, Series};
 use crate::lab::{Lab, Matrix, Memory, Sources, Subject};
+use crate::sweep::Swept;
 use crate::toolchain::{Spec, heads};
 
 #[derive(Args)]
@@ -41,6 +43,9 @@ pub struct Request {
     /// Also make and verify a revert of each culprit
     #[arg(long)]
     pub generate: bool,
+    /// Also sweep the last toolchain, and search for what has broken since the last sweep [default: the sweep setting]
+    #[arg(long)]
+    pub sweep: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -50,6 +55,8 @@ pub struct Pass {
     pub bisections: Vec<Bisection>,
     pub findings: Vec<Finding>,
     pub patches: Vec<Verification>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Swept>,
     /// The patches that are verified on a commit.
     #[serde(skip)]
     series: Vec<Series>,
@@ -74,8 +81,11 @@ pub fn run(cx: &Context, request: &Request, writer: &Writer) -> Result<Pass> {
     let (bot, names, out) = (&cx.config.bot, &request.toolchains.names, &request.out);
     let cases = &recipe::select(cx, if request.recipes.is_empty() { &bot.recipes } else { &request.recipes }, &[])?;
     let watched = bot.watch.clone().filter(|_| request.sources.repo.is_none() && names.is_empty());
-    let lab =
-        &Lab::open(cx, &Sources { repo: request.sources.repo.clone().or(watched.clone()), ..request.sources.clone() }, &[])?;
+    let lab = &Lab::open(
+        cx,
+        &Sources { repo: request.sources.repo.clone().or(watched.clone()), ..request.sources.clone() },
+        &[],
+    )?;
     if let Err(error) = fs_err::create_dir_all(out) {
         bad_input!("{error}; give --out a folder that you can write");
     }
@@ -139,7 +149,11 @@ impl Watch<'_> {
         let watched = self.watched_patches()?;
         let mut matrix = Matrix::run(self.lab, self.cases, specs, Memory::Remember)?;
         if self.work.is_some() {
-            matrix.subjects.iter().filter_map(Subject::toolchain).try_for_each(|head| heads::keep(self.lab.cx, head))?;
+            matrix
+                .subjects
+                .iter()
+                .filter_map(Subject::toolchain)
+                .try_for_each(|head| heads::keep(self.lab.cx, head))?;
         }
         self.confirm_cures(&mut matrix, specs, state)?;
         let mut pass =
@@ -163,6 +177,10 @@ impl Watch<'_> {
             self.reverts(specs, state, &mut pass)?;
             for patch in &watched {
                 self.verify(patch, specs, state, &mut pass)?;
+                self.report(&pass)?;
+            }
+            if let Some(spec) = specs.last().filter(|_| self.request.sweep || self.lab.cx.config.bot.sweep) {
+                pass.sweep = or_nothing(self.sweep(spec, state).map(Some))?;
                 self.report(&pass)?;
             }
         }

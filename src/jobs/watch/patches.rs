@@ -79,7 +79,11 @@ impl Watch<'_> {
         pass.patches
             .extend(cured.iter().map(|name| Verification::new(name, &tree, Verified::AlreadyFixed, reason.clone())));
         for (culprit, case) in culprits {
-            let problem = |commit| Problem::of_case(self.lab, tree.clone(), case, self.cases, Lead::Culprit(commit));
+            let problem = |commit| {
+                let mut problem = Problem::of_case(self.lab, tree.clone(), case, self.cases, Lead::Culprit(commit));
+                problem.wants_only_one = true;
+                problem
+            };
             let candidates = match repository.resolve(&culprit).and_then(|commit| self.solve(&problem(commit))) {
                 Err(Error::Input(cause)) => {
                     note!("{culprit} cannot be reverted: {cause}");

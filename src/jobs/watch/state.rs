@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::sweeps::LastSweep;
 use crate::base::{Context, Kind, Lock, Result, bad_environment, digest, files, without_credentials};
 use crate::bisect::Bisection;
 use crate::case::{Case, Verdict};
@@ -35,6 +36,8 @@ pub struct State {
     /// By a patch's digest, the last commit that it applied to, from which it can be carried.
     #[serde(default)]
     pub applied: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<LastSweep>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

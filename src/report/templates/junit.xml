@@ -5,7 +5,8 @@
 {% for cell in cells %}
     <testcase classname="{{ cell.case }}" name="{{ cell.target }} with {{ cell.toolchain | short }}">
 {% if cell.finding %}
-      <failure type="{{ cell.verdict }}" message="{{ cell.signature or cell.reason or cell.verdict }}">{{ cell.command }}</failure>
+      <failure type="{{ cell.verdict }}" message="{{ cell.signature or cell.reason or cell.verdict }}">{{ cell.command }}
+{{ cell.output or "" }}</failure>
 {% elif cell.verdict == "untestable" %}
       <skipped message="{{ cell.reason or cell.signature or cell.verdict }}"/>
 {% endif %}

@@ -49,7 +49,12 @@ fn unpack(cx: &Context, offer: &Offer, [prefix, _]: [&Path; 2], wanted: &dyn Fn(
 }
 
 /// Of a `.tar.xz` whose one top folder is an install prefix.
-pub(super) fn unpack_prefix(cx: &Context, package: &Package, prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
+pub(super) fn unpack_prefix(
+    cx: &Context,
+    package: &Package,
+    prefix: &Path,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<()> {
     let scratch = cx.store.scratch()?;
     let file = scratch.path().join("release.tar.xz");
     download(&package.address, package.sha256.as_deref(), &file)?;

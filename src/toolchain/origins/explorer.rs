@@ -5,13 +5,16 @@ use std::path::Path;
 use chrono::{NaiveDate, NaiveTime};
 
 use super::{Offer, Origin, Package};
-use crate::base::{Context, Error, Kind, Release, Result, Version, fetch_small, files, note, patterns, regex, variable};
+use crate::base::{
+    Context, Error, Kind, Release, Result, Version, fetch_small, files, note, patterns, regex, variable,
+};
 use crate::case::Tool;
 use crate::toolchain::release::{install, is_worth_keeping};
 use crate::toolchain::{Provenance, Record, Toolchain, machine};
 
 /// Other origins have the plain releases, in far smaller files.
-pub const ORIGIN: Origin = Origin { name: "compiler-explorer", ask: |_, _| Ok(None), has_them_all: false, is_large: true };
+pub const ORIGIN: Origin =
+    Origin { name: "compiler-explorer", ask: |_, _| Ok(None), has_them_all: false, is_large: true };
 
 const BUCKET: &str = "https://s3.amazonaws.com/compiler-explorer";
 /// A nightly is of no use for a commit that is further from it than this.
@@ -33,7 +36,9 @@ pub struct Nightly {
 /// Whether it is a static library that an overlay may link, by its path from a prefix.
 pub fn is_of_use(path: &Path) -> bool {
     let name = path.to_str().and_then(|path| path.strip_prefix("lib/")).unwrap_or_default();
-    ["libLLVM", "libclang", "liblld"].iter().any(|it| name.starts_with(it)) && name.ends_with(".a") && !UNUSED.is_match(name)
+    ["libLLVM", "libclang", "liblld"].iter().any(|it| name.starts_with(it))
+        && name.ends_with(".a")
+        && !UNUSED.is_match(name)
 }
 
 /// The commit that an install prefix or a build folder names.
@@ -59,7 +64,8 @@ fn listed(cx: &Context, start: &str) -> Result<Vec<String>> {
         }
         other => other?,
     };
-    let (key, listing) = (regex(&format!(r"<Key>opt/{start}([\d.]+)\.tar\.xz</Key>")), String::from_utf8_lossy(&listing));
+    let (key, listing) =
+        (regex(&format!(r"<Key>opt/{start}([\d.]+)\.tar\.xz</Key>")), String::from_utf8_lossy(&listing));
     let names = Vec::from_iter(key.captures_iter(&listing).map(|found| found[1].to_owned()));
     files::write_json(&file, &names).map(|()| names)
 }
@@ -88,7 +94,9 @@ impl Nightly {
         let folder = cx.store.ensure(Kind::Release, &entry, |folder| {
             note!("fetching the nightly {}", self.name);
             let is_wanted = |path: &Path| {
-                is_worth_keeping(path) || is_of_use(path) || ["include", "lib/cmake/llvm"].iter().any(|it| path.starts_with(it))
+                is_worth_keeping(path)
+                    || is_of_use(path)
+                    || ["include", "lib/cmake/llvm"].iter().any(|it| path.starts_with(it))
             };
             unpack(cx, &self.name, folder, &is_wanted)?;
             let version = machine::banner(&folder.join("bin/clang")).map(|(version, _)| version);
@@ -107,10 +115,17 @@ pub fn release_with_assertions(cx: &Context, wanted: Release) -> Result<Option<T
     let Some(version) = versions.filter(|&version| wanted.admits(version)).max() else { return Ok(None) };
     let packages = vec![Package { address: format!("clang-assertions-{version}.tar.xz"), sha256: None }];
     let offer = Offer { origin: ORIGIN.name.into(), version, tools: Tool::ALL.into(), packages };
-    install(cx, &offer, |cx, offer, [prefix, _], wanted| unpack(cx, &format!("clang-assertions-{}", offer.version), prefix, wanted))
-        .map(Some)
+    install(cx, &offer, |cx, offer, [prefix, _], wanted| {
+        unpack(cx, &format!("clang-assertions-{}", offer.version), prefix, wanted)
+    })
+    .map(Some)
 }
 
 fn unpack(cx: &Context, name: &str, prefix: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-    super::assets::unpack_prefix(cx, &Package { address: format!("{}/opt/{name}.tar.xz", bucket()), sha256: None }, prefix, wanted)
+    super::assets::unpack_prefix(
+        cx,
+        &Package { address: format!("{}/opt/{name}.tar.xz", bucket()), sha256: None },
+        prefix,
+        wanted,
+    )
 }

@@ -14,16 +14,31 @@ use crate::jobs::import::sides;
 const LISTED: usize = 10;
 
 #[derive(Deserialize)]
-struct Entry {
+pub struct Entry {
     directory: PathBuf,
-    file: PathBuf,
+    pub file: PathBuf,
     arguments: Option<Vec<String>>,
     command: Option<String>,
 }
 
+impl Entry {
+    pub fn words(&self) -> Vec<String> {
+        self.arguments.clone().or_else(|| shlex::split(self.command.as_deref()?)).unwrap_or_default()
+    }
+
+    /// Where its command runs.
+    pub fn folder(&self, database: &Path) -> Result<PathBuf> {
+        Ok(std::path::absolute(database.with_file_name(".").join(&self.directory))?)
+    }
+}
+
+pub fn entries(path: &Path, json: &str) -> Result<Vec<Entry>> {
+    serde_json::from_str(json)
+        .map_err(|error| Error::Input(format!("{} is not a compilation database ({error})", path.display())))
+}
+
 pub fn read(cx: &Context, path: &Path, json: &str, wanted: &super::Entry) -> Result<Report> {
-    let mut entries: Vec<Entry> = serde_json::from_str(json)
-        .map_err(|error| Error::Input(format!("{} is not a compilation database ({error})", path.display())))?;
+    let mut entries = entries(path, json)?;
     let names = Vec::from_iter(entries.iter().take(LISTED).map(|entry| entry.file.display().to_string())).join(", ");
     let is_named = |file: PathBuf, name: &PathBuf| {
         file.ends_with(name) || file.canonicalize().is_ok_and(|file| Some(file) == name.canonicalize().ok())
@@ -32,12 +47,9 @@ pub fn read(cx: &Context, path: &Path, json: &str, wanted: &super::Entry) -> Res
     if entries.is_empty() || entries.iter().any(|entry| entry.file != entries[0].file) {
         bad_input!("name one of its files with --entry, such as: {names}");
     }
-    let words_of =
-        |entry: &Entry| entry.arguments.clone().or_else(|| shlex::split(entry.command.as_deref()?)).unwrap_or_default();
     let number = wanted.number.unwrap_or((entries.len() == 1).into());
-    let entry =
-        super::choose(entries, number, "entries for that file", "--command", |entry| words_of(entry).join(" "))?;
-    let mut words = words_of(&entry);
+    let entry = super::choose(entries, number, "entries for that file", "--command", |entry| entry.words().join(" "))?;
+    let mut words = entry.words();
     match (wanted.gpu, &sides::gpus_in(&words)[..]) {
         (Some(gpu), [_, ..]) => sides::aim(&mut words, gpu),
         (None, gpus @ [_, _, ..]) => {
@@ -57,8 +69,7 @@ pub fn read(cx: &Context, path: &Path, json: &str, wanted: &super::Entry) -> Res
     }
 
     let scratch = cx.store.scratch()?;
-    let (output, folder) =
-        (scratch.path().join("preprocessed"), std::path::absolute(path.with_file_name(".").join(&entry.directory))?);
+    let (output, folder) = (scratch.path().join("preprocessed"), entry.folder(path)?);
     // Macros stay, since their expansions draw warnings that the source does not.
     // The last -o and -MF win, so the user's own objects and dependency files are left alone.
     let preprocessor =

@@ -21,7 +21,9 @@ patterns! {
 }
 
 pub fn add(report: &mut Report, markdown: &str) {
-    let markdown = FOLDING.replace_all(markdown, "\n$1\n\n");
+    // CommonMark ends a line in any of three ways, and the patterns know one.
+    let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+    let markdown = FOLDING.replace_all(&markdown, "\n$1\n\n");
     let markdown = CROWDED_END.replace_all(&PREFORMATTED.replace_all(&markdown, "\n```\n"), "$1\n```").into_owned();
     let markdown = LONG_SPAN.replace_all(&markdown, "```\n$1\n```");
     let markdown = CROWDED_START.replace_all(&markdown, "```\n$1");

@@ -3,7 +3,7 @@
 pub mod archive;
 mod bundle;
 pub mod command;
-mod database;
+pub mod database;
 mod explorer;
 pub mod issue;
 mod language;

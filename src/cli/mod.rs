@@ -1,13 +1,16 @@
 //! Arguments in, exit code out.
 
+mod help;
+
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 
 use crate::base::{Error, Result, actions, process};
+use crate::bisect::shrink::desk;
 use crate::bot::{init, publish, respond};
 use crate::jobs::rounds::WorkFolder;
 use crate::jobs::{self, doctor};
@@ -20,6 +23,9 @@ struct Cli {
     /// Print one JSON document on standard output
     #[arg(long, global = true)]
     json: bool,
+    /// Also print what the compiler said wherever it failed
+    #[arg(short = 'v', long, global = true)]
+    show_output: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -44,13 +50,28 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+fn command() -> clap::Command {
+    help::with_examples(Cli::command())
+}
+
 /// Runs a command line, whose first word is the program's name, and gives its exit code.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let cli = match Cli::try_parse_from(&arguments) {
+    // A reducer runs this thousands of times.
+    if let [_, step, socket, candidate] = &arguments[..]
+        && step == desk::STEP
+    {
+        return ExitCode::from(u8::from(!desk::ask(socket.as_ref(), candidate.as_ref()).unwrap_or(false)));
+    }
+    let cli = match command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => {
-            let _ = error.print();
+            match help::corrected(command(), &arguments).filter(|_| error.use_stderr()) {
+                Some(line) => {
+                    eprintln!("error: the compiler's flags go last, after --; run this:\n  {}", actions::inert(&line))
+                }
+                None => drop(error.print()),
+            }
             if error.use_stderr() && arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json") {
                 print_json(json!({ "error": error.to_string() }));
             }
@@ -58,7 +79,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
         }
     };
     process::stop_children_on_interrupt();
-    match execute(cli.command) {
+    match execute(cli.command, cli.show_output) {
         Ok(output) => {
             if cli.json {
                 print_json(output.json)
@@ -82,9 +103,16 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     }
 }
 
-fn execute(command: Command) -> Result<Output> {
+fn execute(command: Command, shows_output: bool) -> Result<Output> {
     match command {
-        Command::Job(request) => Ok(Output::of(&jobs::run(&jobs::open()?, &request, &WRITER)?)),
+        Command::Job(request) => {
+            let answer = jobs::run(&jobs::open()?, &request, &WRITER)?;
+            let mut output = if shows_output { Output::with_evidence(&answer) } else { Output::of(&answer) };
+            if let Some(folder) = request.page_folder() {
+                output.text += &format!("The page is {}\n", pages::draw(&answer, folder)?.display());
+            }
+            Ok(output)
+        }
         Command::Respond(request) => respond::run(&jobs::open()?, &request),
         Command::Restore(work) => publish::restore(&jobs::open()?, &work),
         Command::Publish(request) => publish::run(&jobs::open()?, &request),
@@ -94,7 +122,7 @@ fn execute(command: Command) -> Result<Output> {
         Command::Doctor => Ok(Output::of(&doctor::run())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "warpwatch", &mut script);
+            clap_complete::generate(shell, &mut self::command(), "warpwatch", &mut script);
             let text = String::from_utf8_lossy(&script).into_owned();
             Ok(Output::new(text.clone(), json!({ "script": text })))
         }

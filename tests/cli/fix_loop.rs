@@ -33,6 +33,7 @@ fn the_worktree_is_built_with_its_new_files_and_head_says_that_it_lacks_them() {
 fn a_bare_diff_is_verified_with_a_loose_file_or_a_lit_test_and_proposed() {
     let repo = buggy();
     repo.write("fix.diff", repo.diff_to("sema-2"));
+    repo.fails(2, "patch verify fix.diff --repo repo", "nothing says what fix should fix");
     let patch = verify(&repo, 0, "fix.diff input.c --bad-if match --matching sema-bug");
     assert_eq!((&patch["state"], &patch["tests"]["added"]), (&json!("verified"), &json!(["clang/test/input.c"])));
     repo.write("word.c", expecting("sema-2"));
@@ -42,7 +43,6 @@ fn a_bare_diff_is_verified_with_a_loose_file_or_a_lit_test_and_proposed() {
         repo.git("log -1 --format=%s --name-only"),
         format!("[Sema] Say the right word\n\nclang/test/word.c\n{SEMA}\n")
     );
-    repo.fails(2, "patch verify fix.diff --repo repo", "fix.diff");
 }
 
 #[test]

@@ -160,7 +160,9 @@ impl CaseFile {
         let signal = |place: &String| -> Result<_, String> {
             Ok(Evidence { matching: vec![pattern(place)?], ..Evidence::of(Ending::Crash) })
         };
-        let takes_any_error = self.good.iter().any(|good| good.or == Some(Ending::Error) && good.matching.is_empty());
+        let knows_an_error =
+            good.iter().any(|good: &Evidence| good.ending == Ending::Error && !good.matching.is_empty());
+        let is_only_an_error = good.first().is_some_and(|good| good.ending == Ending::Error);
         let nvcc = self.nvcc.as_ref().filter(|_| choice.target == Target::Nvptx64);
         let recipe = folder.file_name().unwrap_or_default().to_string_lossy();
         Ok(Case {
@@ -174,7 +176,8 @@ impl CaseFile {
             inspect: self.inspect.iter().map(|file| expand(file, variables)).collect::<Result<_, _>>()?,
             nvcc: nvcc.map(|line| to_words(&split(line)?)).transpose()?,
             signal: self.signal.as_ref().map(signal).transpose()?,
-            minds_a_refusal: takes_any_error && bad.ending == Ending::Crash && !self.refusal_is_good,
+            minds_a_refusal: bad.ending == Ending::Crash
+                && !(knows_an_error || is_only_an_error || self.refusal_is_good),
             good,
             bad,
             exam,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::failure::Failure;
 use super::steps::steps;
-use crate::base::{Context, Result, files, patterns};
+use crate::base::{Context, Result, files, first_group, patterns};
 use crate::case::loose::target_lines;
 use crate::case::{Case, Stage, Step, Tool, Word};
 use crate::toolchain::Toolchain;
@@ -18,6 +18,8 @@ const TARGET_FLAGS: [&str; 3] = ["mtriple", "march", "mcpu"];
 patterns! {
     /// The first of Clang's own headers that the driver includes before any source.
     WRAPPER = r"__clang_\w+_runtime_wrapper\.h";
+    /// An external function, in PTX or in AMDGPU's assembly.
+    EXTERNAL = r"(?m)^\.extern \.func .*\b(llvm\.[\w.]+)|\b(llvm\.[\w.]+)@(?:gotpc)?rel32";
 }
 
 /// Why a compile that has said this failed, if its first error is under Clang's wrapper of an SDK.
@@ -28,6 +30,12 @@ pub fn wrapper_fault(said: &str) -> Option<String> {
     let wrapper = stack.into_iter().find_map(|(_, line)| WRAPPER.find(line))?.as_str();
     let message = super::failure::stable(error.lines().next()?);
     Some(format!("Clang's own {wrapper} fails on this SDK: {message}"))
+}
+
+/// A compiler from before an intrinsic takes it for any other function, and succeeds.
+pub fn unknown_intrinsic(assembly: &str) -> Option<String> {
+    let name = first_group(&EXTERNAL.captures(assembly)?)?.as_str();
+    Some(format!("it does not know the intrinsic {name}, and calls it as a function"))
 }
 
 /// Why the toolchain cannot ask this question at all, if it cannot.

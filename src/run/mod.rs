@@ -73,7 +73,9 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
     } else {
         // What is found in a binary is there, and what is not found may be there too.
         let was_found = evidence.is_some_and(|evidence| evidence.without.is_empty());
-        ran.unreadable.take().filter(|_| !was_found)
+        let is_the_bug = verdict == Verdict::Bad && !case.bad.matching.is_empty();
+        let unknown = control::unknown_intrinsic(&ran.output).filter(|_| !is_the_bug);
+        unknown.or(ran.unreadable.take().filter(|_| !was_found))
     };
     if let Some(exam) = case.exam.filter(|_| ran.failure.is_none() && obstacle.is_none()) {
         let seen = match exam {
@@ -83,19 +85,21 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
         };
         return Ok(Outcome::Seen(seen, true));
     }
+    let is_refused = case.minds_a_refusal && verdict != Verdict::Bad && ran.ending() == Some(Ending::Error);
     let (verdict, reason) = match (verdict, &mut ran.failure) {
         _ if obstacle.is_some() => (Verdict::Untestable, obstacle),
         (Verdict::Good, _) if case.is_assertion() && toolchain.lacks_assertions() => {
             return Ok(Outcome::Lacks(Lack::Assertions, ran.failure));
         }
-        (Verdict::Good, Some(failure)) if case.minds_a_refusal && failure.is_for_want_of_a_builtin() => {
+        (_, Some(failure)) if is_refused && failure.is_for_want_of_a_builtin() => {
             (Verdict::Untestable, Some(format!("it lacks something that the source uses: {}", failure.message)))
         }
-        (Verdict::Good, Some(failure))
-            if case.minds_a_refusal && !control::is_the_front_ends(cx, case, toolchain, failure)? =>
-        {
+        (_, Some(failure)) if is_refused && !control::is_the_front_ends(cx, case, toolchain, failure)? => {
             failure.stage = if failure.stage == Stage::Frontend { Stage::Backend } else { failure.stage };
             (Verdict::Other, Some("the crash has become a refusal to compile it, which is no fix".into()))
+        }
+        (Verdict::Other, _) if is_refused => {
+            (verdict, Some("the front end rejects the input, which may be the fix or may only hide the crash".into()))
         }
         (Verdict::Other, None) => (verdict, Some("it succeeds, with the output of neither the bug nor its fix".into())),
         _ => (verdict, None),

@@ -80,6 +80,45 @@ fn other_wordings_reproduce_too() {
 }
 
 #[test]
+fn a_run_that_never_reaches_the_bug_is_not_good() {
+    let sandbox = Sandbox::new();
+    let verdicts =
+        |line: &str| each(&sandbox.run(&format!("--json check {line}")).json()["results"], "verdict").join(" ");
+    sandbox.write("a.ll", "declare float @llvm.tan.f32(float)\ndefine float @f(float %x) {\n  %r = call float @llvm.tan.f32(float %x)\n  ret float %r\n}\n");
+    for triple in ["nvptx64", "amdgcn-amd-amdhsa"] {
+        assert_eq!(verdicts(&format!("a.ll -t 16 --bad-if crash -- -mtriple={triple}")), "untestable");
+    }
+    assert_eq!(verdicts("a.ll -t 16 --bad-if match --matching llvm.tan -- -mtriple=nvptx64"), "bad");
+
+    let source = "void k(float *p, long q) { int *r = q; p[0] = __builtin_sinf(p[*r]); }";
+    let said = "$ clang --target=nvptx64 -fno-math-errno -O2 -S k.c\nfatal error: error in backend: Cannot select: t9: f32 = fsin t8";
+    sandbox.write("a.md", format!("```c\n{source}\n```\n```\n{said}\n```"));
+    sandbox.json(0, "import a.md --out hidden -t 14");
+    assert_eq!(verdicts("hidden -t 14 -t 15"), "bad other");
+}
+
+#[test]
+fn the_input_that_fits_more_of_the_message_is_taken_and_so_is_a_flag_in_the_words() {
+    let sandbox = Sandbox::new();
+    let block = |of: &str, short: &str| {
+        format!(
+            "```llvm\ndefine {of} @f({of} %a) {{\n  %r = call {of} @llvm.canonicalize.{short}({of} %a)\n  ret {of} %r\n}}\n```\n"
+        )
+    };
+    let said = "$ llc -mtriple=nvptx64 -mcpu=sm_70 t.ll\nLLVM ERROR: Cannot select: t3: bf16 = fcanonicalize t2";
+    sandbox.write("a.md", format!("{}{}```\n{said}\n```", block("half", "f16"), block("bfloat", "bf16")));
+    sandbox.json(0, "import a.md --out second -t 19");
+    assert_eq!(each(&sandbox.json(0, "check second -t 22.1.8")["results"], "verdict"), ["bad"]);
+
+    let ir = "define <2 x half> @f(<2 x half> %a, i32 %b) {\n  %r = call <2 x half> @llvm.powi.v2f16.i32(<2 x half> %a, i32 %b)\n  ret <2 x half> %r\n}";
+    sandbox.write(
+        "a.md",
+        format!("`llc -mtriple=amdgcn -mcpu=gfx1100 a.ll` works. With GlobalISel it segfaults.\n```\n{ir}\n```"),
+    );
+    assert!(sandbox.json(0, "import a.md --out flag -t 22.1.8")["steps"].to_string().contains("-global-isel"));
+}
+
+#[test]
 fn a_shader_is_not_given_a_triple_that_later_releases_refuse() {
     let sandbox = Sandbox::new();
     let shader = "define amdgpu_vs <2 x i64> @sum(<2 x i64> %a) {\n  %b = add <2 x i64> %a, %a\n  ret <2 x i64> %b\n}";

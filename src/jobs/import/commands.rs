@@ -114,6 +114,14 @@ pub fn guessed(clues: &Clues, input: &Input, target: Target, is_telling: bool) -
     tools.iter().flat_map(of_tool).collect()
 }
 
+/// The chain with the flags that the words mention, if it lacks any. People show what works, and say what to add.
+pub fn with_mentioned(clues: &Clues, chain: &Chain) -> Option<Chain> {
+    let (last, earlier) = chain.split_last()?;
+    let added = Vec::from_iter(clues.flags(last.tool).1.into_iter().filter(|flag| !last.flags.contains(flag)));
+    let guess = Command { flags: [&last.flags[..], &added].concat(), standing: Standing::Guessed, ..last.clone() };
+    (!added.is_empty()).then(|| [earlier, &[guess]].concat())
+}
+
 /// The flags that say what the input is, in each way that it may be meant.
 fn starts(
     clues: &Clues,

@@ -11,7 +11,7 @@ use super::reading::Reading;
 use super::sides::{Headers, Language, Step};
 use super::symptom::{Basis, Symptom};
 use crate::base::{RECIPES, Result, Version, files, quote};
-use crate::case::{Case, Condition, Evidence, Tool, pattern, recipe};
+use crate::case::{Case, Condition, Evidence, Stage, Tool, pattern, recipe};
 
 pub const PRELUDE: &str = "prelude.h";
 /// What the SDK's headers would have declared.
@@ -27,8 +27,15 @@ pub struct Draft<'a> {
     pub options: &'a Options,
     pub reading: &'a Reading<'a>,
     pub symptom: Symptom,
-    /// Once the bug has been seen: its signature, and the version that has it.
-    pub seen: Option<(Option<String>, Option<Version>)>,
+    pub seen: Option<Seen>,
+}
+
+/// The bug, as a run has shown it.
+#[derive(Clone, Default)]
+pub struct Seen {
+    pub stage: Option<Stage>,
+    pub signature: Option<String>,
+    pub version: Option<Version>,
 }
 
 impl Draft<'_> {
@@ -82,13 +89,14 @@ impl Draft<'_> {
         let (Symptom { condition, matching, signal, .. }, question) = (&self.symptom, &self.options.question);
         let (mut good, mut bad) = condition.evidence(matching.as_deref())?;
         let is_the_users = question.bad_if == Some(Condition::Crash);
-        // Until a crash has been seen, a diagnostic may show a bad import as well as a fix.
-        good.truncate(if self.seen.is_some() { usize::MAX } else { 1 });
+        // A diagnostic cures a crash of the front end. It may only hide a later one, or show a bad import.
+        let is_cured_by_one = |seen: &Seen| is_the_users || seen.stage.is_none_or(|stage| stage == Stage::Frontend);
+        good.truncate(if self.seen.as_ref().is_some_and(is_cured_by_one) { usize::MAX } else { 1 });
         if self.symptom.basis == Basis::Segfault && !is_the_users {
             bad.without.extend(pattern("LLVM ERROR|error in backend"));
         }
         let text = |text: &str| Value::from(text).to_string();
-        let (signature, version) = self.seen.clone().unwrap_or_default();
+        let Seen { signature, version, .. } = self.seen.clone().unwrap_or_default();
         let steps = self.lines("${dir}/");
         let is_inspected = condition.reads_output() && steps.iter().any(|line| line.ends_with(&format!("-o {OUTPUT}")));
         let lines = [

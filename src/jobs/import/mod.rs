@@ -141,8 +141,8 @@ pub fn run(cx: &Context, request: &Request) -> Result<Imported> {
     if reading.standing == Standing::Guessed {
         note!("the flags are a guess from the report's words");
     }
-    if missing.is_none() && !symptoms[0].is_certain() {
-        note!("the report quotes no output, so {} is taken for its bug", draft.symptom.describe());
+    if missing.is_none() && (!symptoms[0].is_certain() || symptoms[0].basis == symptom::Basis::Dump) {
+        note!("the report quotes no message, so {} is taken for its bug", draft.symptom.describe());
     }
 
     let case = draft.write(&std::path::absolute(out)?)?;

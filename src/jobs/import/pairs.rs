@@ -4,6 +4,7 @@ use super::commands::{self, Chain};
 use super::read::command::Standing;
 use super::read::{Input, choose};
 use super::reading::{MOST, Reader};
+use super::symptom::Basis;
 use crate::base::{Result, bad_input};
 
 type Pair<'a> = (Chain, &'a Input);
@@ -61,6 +62,8 @@ impl<'a> Reader<'a> {
             let targets = self.wanted(self.clues.targets(input)).into_iter();
             let guesses = targets.flat_map(|target| commands::guessed(self.clues, input, target, is_telling));
             chains.extend(guesses.filter(|it| question.tool.is_none_or(|tool| tool == it.tool)).map(|it| vec![it]));
+        } else if self.options.command.is_none() && self.symptom.basis != Basis::Nothing {
+            chains.extend(Vec::from_iter(chains.iter().filter_map(|it| commands::with_mentioned(self.clues, it))));
         }
         chains
     }

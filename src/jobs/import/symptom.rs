@@ -32,6 +32,8 @@ patterns! {
 pub struct Symptom {
     pub condition: Condition,
     pub matching: Option<String>,
+    /// The whole message that the pattern is made of, as a signature would have it.
+    pub message: String,
     pub basis: Basis,
     /// Where the quoted crash was.
     pub place: Place,
@@ -56,7 +58,18 @@ pub enum Basis {
 
 impl Symptom {
     fn new(condition: Condition, basis: Basis, matching: Option<String>) -> Self {
-        Self { condition, matching: matching.filter(|it| !it.is_empty()), basis, place: Place::default(), signal: None }
+        let matching = matching.filter(|it| !it.is_empty());
+        Self { condition, matching, message: String::new(), basis, place: Place::default(), signal: None }
+    }
+
+    fn of_message(condition: Condition, message: String) -> Self {
+        Self { message: message.clone(), ..Self::new(condition, Basis::Message, Some(matching(&message))) }
+    }
+
+    /// How many words at the end of the quoted message this one does not have in their place.
+    pub fn distance(&self, message: &str) -> usize {
+        let (quoted, seen) = (self.message.split_whitespace(), message.split_whitespace());
+        quoted.clone().count() - quoted.zip(seen).take_while(|(one, other)| one == other).count()
     }
 
     /// Whether a run that does not show it is an answer.
@@ -190,7 +203,8 @@ pub fn of(said: &str) -> Option<Symptom> {
         .map(|found| format!("Bad machine code: {}", &found[1]))
         .or(FATAL.captures(said).map(quotation))
     {
-        return crash(Basis::Message, Some(matching(&failure::stable(&message))));
+        let symptom = Symptom::of_message(Condition::Crash, failure::stable(&message));
+        return Some(Symptom { place: Place::of(said), ..symptom });
     }
     let failure = Failure::of(
         Tool::Clang,
@@ -200,7 +214,7 @@ pub fn of(said: &str) -> Option<Symptom> {
     match failure.ending {
         _ if SEGFAULT.is_match(said) => crash(Basis::Segfault, None),
         Some(Ending::Error) if !said.contains("core dumped") => {
-            Some(Symptom::new(Condition::Error, Basis::Message, Some(matching(&failure.message))))
+            Some(Symptom::of_message(Condition::Error, failure.message))
         }
         Some(_) => crash(Basis::Dump, None),
         None => crash(Basis::Dump, None).filter(|it| !it.place.is_unknown() || said.contains("core dumped")),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::clues::Clues;
-use super::draft::Draft;
+use super::draft::{Draft, Seen};
 use super::likeness::{Likeness, Run};
 use super::read::Report;
 use super::read::command::{Standing, is_source};
@@ -92,7 +92,7 @@ impl<'a> Trial<'a> {
         draft.write(&self.scratch.path().join(folder).join(&self.name))
     }
 
-    /// The reading that shows the bug, whose run is then the last attempt.
+    /// The reading that shows the bug, which its last attempt does.
     pub fn search(&mut self) -> Result<Option<Draft<'a>>> {
         let (lab, options) = (self.lab, self.options);
         let mut specs = compilers::prebuilt(lab, options, self.clues)?;
@@ -170,24 +170,34 @@ impl<'a> Trial<'a> {
             if is_built { self.worth_a_build() } else { order.iter().map(|&it| self.cases[it].clone()).collect() };
         let toolchain = lab.toolchain(spec, &lab.config_for(&cases))?;
         let effort = EFFORT[usize::from(!self.attempts.is_empty())] + process::time_of_children();
+        // A pattern leaves out what varies, such as a type, so another input may fit the quoted message better.
+        let mut best: Option<(usize, Draft)> = None;
         for reading in order {
             if !is_built && process::time_of_children() > effort {
                 break;
+            }
+            let input = self.readings[reading].input;
+            if best.as_ref().is_some_and(|(distance, it)| *distance == 0 || std::ptr::eq(it.reading.input, input)) {
+                continue;
             }
             let provided =
                 toolchain.record.build().is_none_or(|build| build.provides.covers(&self.cases[reading].needs));
             if provided && run::missing_tool(&self.cases[reading], &toolchain).is_none() {
                 let ran = run::on_inputs(lab.cx, &self.cases[reading], &toolchain)?;
                 let is_slow = ran.ending() == Some(Ending::Timeout);
+                let message = ran.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();
                 self.attempts.push(Attempt { reading, toolchain: toolchain.clone(), ran });
                 match self.confirmed()? {
                     None if is_slow => break,
                     None => {}
-                    found => return Ok(found),
+                    Some(draft) => {
+                        let found = (draft.symptom.distance(&message), draft);
+                        best = best.into_iter().chain([found]).min_by_key(|(distance, _)| *distance);
+                    }
                 }
             }
         }
-        Ok(None)
+        Ok(best.map(|(_, draft)| draft))
     }
 
     pub fn run_of<'s>(&'s self, Attempt { reading, toolchain, ran }: &'s Attempt) -> Run<'s> {
@@ -222,8 +232,8 @@ impl<'a> Trial<'a> {
                 Likeness::Same(_) if symptom.matching.is_none() && !is_bad(&self.cases[attempt.reading])? => {}
                 Likeness::Same(symptom) => {
                     let Attempt { toolchain, ran, .. } = attempt;
-                    let seen =
-                        Some((ran.failure.as_ref().map(|failure| failure.signature()), toolchain.record.version));
+                    let (stage, signature) = ran.failure.as_ref().map(|it| (it.stage, it.signature())).unzip();
+                    let seen = Some(Seen { stage, signature, version: toolchain.record.version });
                     let draft = Draft { symptom: *symptom, seen, ..self.draft(attempt.reading) };
                     let case = self.case(&draft, &format!("seen-{}", self.attempts.len()))?;
                     if is_bad(&case)? {

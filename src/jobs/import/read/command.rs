@@ -16,6 +16,8 @@ patterns! {
     NAMES_A_PATH = r"^(@|-[ILB].|-o[\w-]*\.\w+$|-M{1,2}[DP]?$|--?(o|load[\w-]*|config[\w-]*|[\w-]*-(path|tool|program)|exec-on-ir-change)=|--?passes=.*\b(view|dot)-|--?(view|dot)-|-f(pass-)?plugin|-fuse-ld|-W[lpa],|--?save-temps|[^-]+\.(o|a|so|s|ptx)$)";
     INPUT = r"^(%s|\$\S+\.\w+|.*\.(txt|ir|llir))$";
     FLAG = r"^--?[a-zA-Z]";
+    PROSE = r"^[a-zA-Z]+[,.:]?$";
+    MAY_TAKE_A_VALUE = r"^--?[a-zA-Z-]+$|>$";
     /// What hipcc calls by another name, or has for itself.
     OF_HIPCC = r"^--(amdgpu-target=|genco$)";
 }
@@ -92,6 +94,13 @@ impl Command {
         let renamed =
             |word: &String| OF_HIPCC.replace(word, if word == "--genco" { "-c" } else { "--offload-arch=" }).into();
         words = words.iter().map(renamed).collect();
+        // A sentence may go on after it.
+        let is_prose = |&at: &usize| {
+            words[at..].len() > 1
+                && words[at..at + 2].iter().all(|word| PROSE.is_match(word))
+                && !MAY_TAKE_A_VALUE.is_match(&words[at - 1])
+        };
+        words.truncate((1..words.len()).find(is_prose).unwrap_or(usize::MAX));
         let mut command = Self { program: program.clone(), ..Self::with(tool, &words) };
         // A sentence can start with a compiler's name, and so can its banner and a line of source.
         let is_question = |flag: &String| FLAG.is_match(flag) && !["--version", "-v", "--help"].contains(&&**flag);
@@ -194,6 +203,8 @@ fn a_pasted_line_keeps_what_decides_the_result() {
         ("/opt/bin/llc -o /app/output.s -O1 <source>", "llc -O1"),
         ("hipcc -O1 a.cpp", "clang -xhip -O1"),
         ("hipcc --amdgpu-target=gfx908 a.cpp b.o", "clang -xhip -O3 --offload-arch=gfx908"),
+        ("llc -mcpu gfx906 a.ll spins forever, so it hangs:", "llc -mcpu gfx906"),
+        ("clang a.c -x cuda never ends", "clang -x cuda"),
         ("opt -= 1;", ""),
         ("opt -O1 -exec-on-ir-change=sh -print-changed-diff-path sh -passes=view-cfg a.ll", "opt -O1"),
         ("hipcc --version", ""),

@@ -49,6 +49,14 @@ impl Context {
     }
 }
 
+/// In the order of their first occurrence.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().fold(Vec::new(), |mut kept, item| {
+        kept.extend((!kept.contains(&item)).then_some(item));
+        kept
+    })
+}
+
 /// Compiles a pattern that the program itself holds.
 pub fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a constant pattern")

@@ -62,6 +62,11 @@ impl Observation {
     pub fn plain(verdict: Verdict, reason: Option<String>) -> Self {
         Self { verdict, stage: None, signature: None, reason, output: None, measured: None }
     }
+
+    /// In one line, if there is more to say than the verdict.
+    pub fn why(&self) -> Option<String> {
+        self.reason.as_ref().or(self.signature.as_ref()).cloned()
+    }
 }
 
 /// One cell of the matrix.

@@ -110,7 +110,7 @@ impl Problem<'_> {
         let mut series = patch.series.clone();
         let last = series.last_mut().expect("a patch that cures has a commit");
         let mut message = last.message(cx)?;
-        if let Some(failure) = before.reason.or(before.signature).filter(|_| last.is_own()) {
+        if let Some(failure) = before.why().filter(|_| last.is_own()) {
             // The frames would make mentions of some names.
             let failure = failure.split(" [").next().unwrap_or_default().replace('@', "");
             message.body = format!("Without this change, {test} fails with:\n\n  {failure}\n\n{}", message.body);

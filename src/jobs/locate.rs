@@ -65,7 +65,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Located> {
     let [case @ Case { is_lit_test: false, .. }] = &cases[..] else {
         bad_input!("locate takes one case: RECIPE/CASE with --target, or a file with --bad-if");
     };
-    let unpatched = &Lab { patches: Vec::new(), ..lab.clone() };
+    let unpatched = &lab.unpatched();
     let (bad, good) =
         (lab.spec(Some(&request.bad))?, request.good.as_deref().map(|name| lab.spec(Some(name))).transpose()?);
     let with_the_bug = end(lab, case, &bad, Verdict::Bad)?;
@@ -105,7 +105,7 @@ fn end(lab: &Lab, case: &Case, spec: &Spec, expected: Verdict) -> Result<Toolcha
     }
     let seen = lab::cell_of(lab.cx, case, &toolchain, None)?.seen;
     if seen.verdict != expected {
-        let why = seen.reason.or(seen.signature).map_or(String::new(), |why| format!(" ({why})"));
+        let why = seen.why().map_or(String::new(), |why| format!(" ({why})"));
         bad_input!(
             "{} is {} with {}{why}; give --{expected} a toolchain on which it is {expected}",
             case.name,

@@ -41,7 +41,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Answer> {
     };
     let lab = Lab::open(cx, &request.sources, &request.patches.names)?;
     let toolchain = |lab: &Lab, name: Option<&str>| lab.toolchain(&lab.spec(name)?, &lab.config_for(&cases));
-    let (bad, unpatched) = (toolchain(&lab, request.toolchain.as_deref())?, Lab { patches: Vec::new(), ..lab.clone() });
+    let (bad, unpatched) = (toolchain(&lab, request.toolchain.as_deref())?, lab.unpatched());
     let good = request.good.as_deref().map(|name| toolchain(&unpatched, Some(name))).transpose()?;
     let (case, run_line) = if case.is_lit_test {
         let failing = lab::failing_command(cx, case, &bad)?;

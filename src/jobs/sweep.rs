@@ -40,7 +40,7 @@ pub struct Request {
 pub fn run(cx: &Context, request: &Request) -> Result<Swept> {
     let (functions, mut gpus) = (&table::functions(&request.operations)?, table::gpus(&request.targets));
     let lab = Lab::open(cx, &request.sources, &request.patches.names)?;
-    let unpatched = Lab { patches: Vec::new(), ..lab.clone() };
+    let unpatched = lab.unpatched();
     let (spec, against) = (lab.spec(request.toolchain.as_deref())?, request.against.as_deref());
     let against = against.map(|name| lab.parse(Some(name))).transpose()?;
     if let Err(error) = fs_err::create_dir_all(&request.out) {

@@ -13,7 +13,7 @@ impl Lab<'_> {
             return Ok(cases);
         }
         let Some(good) = good else { bad_input!("this limit is measured from the good end; name that toolchain") };
-        let lab = Self { patches: Vec::new(), ..self.clone() };
+        let lab = self.unpatched();
         let spec = Spec::parse(good, lab.repository.is_some())?.remove(0);
         let toolchain = lab.toolchain(&spec, &lab.config_for(&cases))?;
         for case in &mut cases {
@@ -31,7 +31,7 @@ pub fn anchor(cx: &Context, case: &mut Case, good: Option<&Toolchain>) -> Result
     let Some(good) = good else { return Ok(Err("none is named; add --good".into())) };
     let values = match assembly::compile(cx, case, good)? {
         Ok(text) => assembly::values(cx, &text, limit.metric)?,
-        Err(seen) => Err(seen.reason.or(seen.signature).unwrap_or_default()),
+        Err(seen) => Err(seen.why().unwrap_or_default()),
     };
     Ok(values.map(|values| (case.digest, case.at_the_good_end) = (digest::of(&(limit, &values)), values)))
 }

@@ -55,6 +55,11 @@ impl<'a> Lab<'a> {
         Ok(Self { cx, patches, repository, profile: sources.profile, bases })
     }
 
+    /// For the other end of a comparison.
+    pub fn unpatched(&self) -> Self {
+        Self { patches: Vec::new(), ..self.clone() }
+    }
+
     /// The toolchain named, or the most natural one.
     pub fn spec(&self, name: Option<&str>) -> Result<Spec> {
         let spec = self.parse(name)?;

@@ -106,11 +106,7 @@ pub fn markdown(compared: &Compared) -> String {
 pub fn for_the_page(compared: &Compared) -> Value {
     let metrics = metrics(compared);
     let kernel = |kernel: &Kernel| {
-        let cell = |&metric: &Metric| {
-            let loss =
-                if let [Some(before), Some(after)] = kernel.numbers(metric) { metric.loss(before, after) } else { 0 };
-            json!({ "text": change(kernel, metric).replace("->", "→"), "loss": loss })
-        };
+        let cell = |&metric: &Metric| json!({ "text": change(kernel, metric).replace("->", "→"), "loss": kernel.loss(metric) });
         json!({ "it": kernel, "cells": Vec::from_iter(metrics.iter().map(cell)) })
     };
     json!({

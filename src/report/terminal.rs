@@ -7,7 +7,7 @@ use indicatif::DecimalBytes;
 
 use super::document::Document;
 use super::{KEEP_THE_AREA, evidence, finding, findings, news, short, words};
-use crate::base::{gc, quote};
+use crate::base::{distinct, gc, quote};
 use crate::bisect::Bisection;
 use crate::bisect::code::Place;
 use crate::case::{Cell, Verdict};
@@ -17,7 +17,6 @@ use crate::jobs::check::Checked;
 use crate::jobs::doctor::Item;
 use crate::jobs::generate::Generated;
 use crate::jobs::import::Imported;
-use crate::jobs::import::clues::distinct;
 use crate::jobs::locate::Located;
 use crate::jobs::patch::{Listed, Ported, Proposed};
 use crate::jobs::triage::Reduction;

@@ -1,10 +1,9 @@
 //! One case's verdicts on a row of releases, in sentences.
 
 use super::{change, findings, short};
-use crate::base::Release;
+use crate::base::{Release, distinct};
 use crate::bisect::Bisection;
 use crate::case::{Cell, Verdict};
-use crate::jobs::import::clues::distinct;
 use crate::jobs::triage::Triaged;
 
 /// What a search over releases comes to: the answer, the reasons for the releases that give none, and the next step.

@@ -61,7 +61,7 @@ pub fn judge(cx: &Context, case: &Case, toolchain: &Toolchain, mut ran: Ran) -> 
     let has_its_own_text =
         |it: &Evidence| !it.matching.is_empty() && case.signal.iter().all(|signal| !std::ptr::eq(signal, it));
     let fails_by_its_own_text = ran.failure.is_some() && evidence.is_some_and(has_its_own_text);
-    let spoilt = || ran.text.lines().find(|line| spoils_the_question(case, line)).map(|line| line.trim().to_owned());
+    let spoilt = || spoiling_line(case, &ran.text);
     let obstacle = if fails_by_its_own_text {
         None
     } else if ran.failure.is_some() && control::wrapper_fault(&ran.text).is_some() {
@@ -113,6 +113,10 @@ pub fn observation(verdict: Verdict, reason: Option<String>, failure: Option<Fai
     let (stage, signature) = failure.as_ref().map(|failure| (failure.stage, failure.signature())).unzip();
     let output = failure.map(|failure| failure.output).filter(|output| !output.is_empty());
     Observation { stage, signature, output, ..Observation::plain(verdict, reason) }
+}
+
+fn spoiling_line(case: &Case, said: &str) -> Option<String> {
+    said.lines().find(|line| spoils_the_question(case, line)).map(|line| line.trim().to_owned())
 }
 
 /// Whether a message shows that the compiler was given less than the case means it to have.

@@ -28,6 +28,11 @@ pub struct Ran {
 }
 
 impl Ran {
+    /// That of its failure, or none.
+    pub fn message(&self) -> String {
+        self.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default()
+    }
+
     pub fn ending(&self) -> Option<Ending> {
         self.failure.as_ref().map_or(Some(Ending::Success), |failure| failure.ending)
     }

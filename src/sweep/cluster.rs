@@ -77,7 +77,7 @@ pub fn all(
             gpus: BTreeSet::from_iter(members.iter().map(|it| it.0.label())).into_iter().collect(),
             cells: members.len(),
             cause,
-            example: format!("{}, on {}", function.label(), gpu.label()),
+            example: function.label_on(gpu),
             message: fault.message.clone(),
             recipe,
         });
@@ -93,12 +93,13 @@ fn write_recipe(folder: &Path, gpu: &Gpu, function: &Function, fault: &Fault) ->
     let words = Vec::from_iter(words.split([' ', ':']).filter(|word| !word.is_empty()).map(regex::escape));
     let patterns =
         if cause == "signal" { String::new() } else { format!(", matching = [{}]", text(&words.join(".*"))) };
-    let failing =
-        |result: &str| format!("good = {{ result = \"success\" }}\nbad = {{ result = \"{result}\"{patterns} }}");
+    let failing = |result: &str, patterns: &str| {
+        format!("good = {{ result = \"success\" }}\nbad = {{ result = \"{result}\"{patterns} }}")
+    };
     let evidence = match fault.kind {
-        Kind::Crash => failing("crash"),
-        Kind::Diagnostic => failing("error"),
-        Kind::Hang => format!("timeout = {SECONDS_FOR_A_HANG}\n{}", failing("timeout").replace(&patterns, "")),
+        Kind::Crash => failing("crash", &patterns),
+        Kind::Diagnostic => failing("error", &patterns),
+        Kind::Hang => format!("timeout = {SECONDS_FOR_A_HANG}\n{}", failing("timeout", "")),
         Kind::InvalidPtx => "bad-if = \"ptxas-error\"".into(),
         Kind::WrongResult => "bad-if = \"wrong-result\"".into(),
     };

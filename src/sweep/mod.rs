@@ -99,6 +99,6 @@ impl Sweep<'_> {
 
     /// A cell's, which is the same from pass to pass.
     pub fn label(&self, (gpu, function): (usize, usize)) -> String {
-        format!("{}, on {}", self.functions[function].label(), self.gpus[gpu].label())
+        self.functions[function].label_on(&self.gpus[gpu])
     }
 }

@@ -181,6 +181,11 @@ impl Function {
         remarks.fold(format!("{} {}", self.operation, self.types), |label, remark| format!("{label}, {remark}"))
     }
 
+    /// That of its cell on a GPU.
+    pub fn label_on(&self, gpu: &Gpu) -> String {
+        format!("{}, on {}", self.label(), gpu.label())
+    }
+
     fn definition(&self, name: &str, target: Target) -> String {
         let (Self { takes, gives, body, .. }, mut lines) = (self, Vec::new());
         let operands = takes.iter().zip(['a', 'b', 'c']);

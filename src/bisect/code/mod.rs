@@ -114,10 +114,11 @@ impl Search<'_> {
             .extend(std::iter::from_fn(|| take_batch(&mut untried, |file| headers.contains(&file))).take(DEAR_BATCHES));
         for_later.sort_by_key(|batch| ranked.iter().position(|suspect| *suspect == batch[0]));
         for batch in for_later.iter().take(DEAR_BATCHES) {
-            if flipped.is_none() {
-                order.retain(|suspect| !batch.contains(suspect));
-                flipped = trials.of(batch, &headers, true)?.flipping;
+            if flipped.is_some() {
+                break;
             }
+            order.retain(|suspect| !batch.contains(suspect));
+            flipped = trials.of(batch, &headers, true)?.flipping;
         }
         let place = |suspect| Place::of(&files, suspect);
         let Some(edits) = flipped else {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::rules::RULES;
-use crate::base::patterns;
+use crate::base::{distinct, patterns};
 use crate::case::ir::{Scalar, TYPE, Type};
 
 patterns! {
@@ -89,11 +89,7 @@ pub fn nodes_for(message: &str, operations: &BTreeSet<String>, known: &[String])
         let listed = RULES.operations.get(&plain).cloned().unwrap_or_else(|| vec![plain.clone(), format!("f{plain}")]);
         listed.into_iter().map(move |name| format!("{strict}{name}"))
     };
-    let all = named.into_iter().chain(those(operations.iter().flat_map(spellings).collect()));
-    all.fold(Vec::new(), |mut nodes, node| {
-        nodes.extend((!nodes.contains(&node)).then_some(node));
-        nodes
-    })
+    distinct(named.into_iter().chain(those(operations.iter().flat_map(spellings).collect())))
 }
 
 /// Each is a set of entries for one node: for one type, or for all the floats.

@@ -66,10 +66,10 @@ pub fn repair(lab: &Lab, tree: Tree, case: &Case, judge: Option<&Judge>) -> Resu
     let tunable =
         &problem.compiler_with(&Patch::of("tunable", vec![Mail::new(OWN_NAME, &message, &source.tunable()?)]))?;
     let ran = run::on_inputs(cx, case, tunable)?;
-    let message = ran.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();
+    let message = ran.message();
     let seen = cell_of(cx, case, tunable, Some(ran))?.seen;
     if seen.verdict != Verdict::Bad {
-        let why = seen.reason.or(seen.signature).map_or(String::new(), |why| format!(" ({why})"));
+        let why = seen.why().map_or(String::new(), |why| format!(" ({why})"));
         bad_input!(
             "{} is {} with {}{why}; give -t a tree that has the bug",
             case.name,

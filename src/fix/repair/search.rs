@@ -68,7 +68,7 @@ impl Search<'_> {
             let seen = cell_of(self.cx, &Case { exam, ..case.clone() }, self.tunable, Some(ran.clone()))?.seen;
             was_run |= exam == Some(Exam::Results) && seen.verdict == Verdict::Good && seen.reason.is_none();
             if seen.verdict != Verdict::Good && (seen.verdict != Verdict::Untestable || exam == case.exam) {
-                return Ok(Outcome::Not(None, seen.reason.or(seen.signature).unwrap_or(seen.verdict.to_string())));
+                return Ok(Outcome::Not(None, seen.why().unwrap_or(seen.verdict.to_string())));
             }
         }
         Ok(Outcome::Cured(Cure {
@@ -159,10 +159,7 @@ impl Search<'_> {
                 Some(whole) => whole,
                 none => none.insert(Baseline::whole(self.cx, self.tunable, self.target)?),
             };
-            note!(
-                "sweeping again with {}",
-                options(&cure.entries).join(" ").replace(&format!("{}=", super::source::OPTION), "")
-            );
+            note!("sweeping again with {}", Vec::from_iter(cure.entries.iter().map(Entry::to_string)).join(" "));
             let effect = Effect::sum(&whole.effects(&cure.entries, false, |gpu| cure.applies_to(self.source, gpu))?);
             match &effect.harm {
                 Some(harm) => self.record(&cure.entries, format!("cures the case, but {harm}")),

@@ -161,12 +161,8 @@ fn balanced(lines: &[[String; 2]]) -> bool {
 /// What a node shares with its kin: `RINT` of `LLRINT`, or `DIV` of `STRICT_FDIV`.
 fn stem(node: &str) -> &str {
     let plain = node.trim_start_matches("STRICT_");
-    plain
-        .trim_start_matches(['L', 'F', 'S', 'U'])
-        .trim_end_matches("REM")
-        .get(..)
-        .filter(|stem| stem.len() > 2)
-        .unwrap_or(plain)
+    let stem = plain.trim_start_matches(['L', 'F', 'S', 'U']).trim_end_matches("REM");
+    if stem.len() > 2 { stem } else { plain }
 }
 
 /// The statement for some entries that differ only in their type, laid out as clang-format would.

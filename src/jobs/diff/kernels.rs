@@ -84,7 +84,7 @@ fn sides(cx: &Context, case: &Case, [good, bad]: &[Toolchain; 2], ptxas: Option<
 }
 
 fn paired(case: &Case, sides: [Side; 2]) -> Result<Result<Vec<Kernel>, String>> {
-    let why = |seen: &Observation| seen.reason.clone().or(seen.signature.clone()).unwrap_or_default();
+    let why = |seen: &Observation| seen.why().unwrap_or_default();
     let (old, new, failure) = match sides {
         [Err(_), Err(seen)] => return Ok(Err(why(&seen))),
         [Err(seen), Ok(_)] => return Ok(Err(format!("only the bad end compiles it: {}", why(&seen)))),
@@ -124,12 +124,13 @@ impl Kernel {
         [&self.before, &self.after].map(|side| side.get(&metric).copied())
     }
 
+    /// Zero if a side lacks the number.
+    pub fn loss(&self, metric: Metric) -> i64 {
+        if let [Some(before), Some(after)] = self.numbers(metric) { metric.loss(before, after) } else { 0 }
+    }
+
     /// A failure, then any change at all, then the loss in each metric from the dearest on.
     fn harm(&self) -> (bool, bool, Vec<i64>) {
-        let loss = |&metric: &Metric| match self.numbers(metric) {
-            [Some(before), Some(after)] => metric.loss(before, after),
-            _ => 0,
-        };
-        (self.failure.is_some(), self.changed, Metric::VARIANTS.iter().map(loss).collect())
+        (self.failure.is_some(), self.changed, Metric::VARIANTS.iter().map(|&metric| self.loss(metric)).collect())
     }
 }

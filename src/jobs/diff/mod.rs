@@ -65,7 +65,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub fn run(cx: &Context, request: &Request) -> Result<Compared> {
     let patched = &Lab::open(cx, &request.sources, &request.patches.names)?;
-    let labs = [&Lab { patches: Vec::new(), ..patched.clone() }, patched];
+    let labs = [&patched.unpatched(), patched];
     let specs = ends(patched, request)?;
     let (scratch, timeout) = (cx.store.scratch()?, request.timeout.or(Some(TIME_LIMIT)));
     let question = Question { tool: request.tool, timeout, flags: request.flags.clone(), ..Question::default() };

@@ -2,7 +2,7 @@
 
 use super::read::Input;
 use super::rules::RULES;
-use crate::base::{Release, patterns, regex};
+use crate::base::{Release, distinct, patterns, regex};
 use crate::case::{Target, Tool, targets_in};
 
 patterns! {
@@ -104,14 +104,6 @@ fn releases(words: &str) -> Vec<u32> {
 
 pub fn stated_triple(ir: &str) -> Option<&str> {
     Some(STATED.captures(ir)?.get(1)?.as_str())
-}
-
-/// In the order of their first occurrence.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    items.into_iter().fold(Vec::new(), |mut kept, item| {
-        kept.extend((!kept.contains(&item)).then_some(item));
-        kept
-    })
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::clues::{Clues, distinct, stated_triple};
+use super::clues::{Clues, stated_triple};
 use super::read::command::{Command, Standing};
 use super::read::{Input, Report};
 use super::rules::RULES;
 use super::sides::{self, Language};
-use crate::base::{Result, patterns};
+use crate::base::{Result, distinct, patterns};
 use crate::case::{Question, Target, Tool, loose, targets_in};
 
 patterns! {

@@ -1,8 +1,8 @@
 //! The compilers on which a report is tried, the cheapest first.
 
 use super::Options;
-use super::clues::{Clues, distinct};
-use crate::base::{Kind, Release, Result, Version};
+use super::clues::Clues;
+use crate::base::{Kind, Release, Result, Version, distinct};
 use crate::build;
 use crate::case::Needs;
 use crate::lab::Lab;

@@ -1,10 +1,9 @@
 //! What to say and to keep when no reading shows the bug.
 
-use super::clues::distinct;
 use super::sides::{Headers, Language, Side};
 use super::symptom::Basis;
 use super::trial::{Attempt, Trial};
-use crate::base::{Error, Result, bad_input, patterns};
+use crate::base::{Error, Result, bad_input, distinct, patterns};
 use crate::case::{Condition, Ending};
 
 const LISTED: usize = 6;

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use super::Options;
-use super::clues::{Clues, distinct, stated_triple};
+use super::clues::{Clues, stated_triple};
 use super::commands::{self, Chain};
 use super::read::command::{Command, Standing, file_name, is_source};
 use super::read::{Input, Report};
 use super::rules::RULES;
 use super::sides::{self, Headers, Language, Side, Step, Way};
 use super::symptom::Symptom;
-use crate::base::{Result, patterns};
+use crate::base::{Result, distinct, patterns};
 use crate::case::{Condition, Target, Tool, flags, includes, targets_in};
 
 pub const MOST: usize = 32;

@@ -2,7 +2,7 @@
 
 use super::read::command::Command;
 use super::rules::RULES;
-use crate::base::{first_group, patterns};
+use crate::base::{distinct, first_group, patterns};
 use crate::case::{Target, Tool, oldest_ptx};
 
 pub const NO_HEADERS: [&str; 2] = ["-nogpuinc", "-nocudainc"];
@@ -120,7 +120,7 @@ pub fn stands_alone(command: &Command, language: Option<Language>) -> bool {
 /// Those that the flags name.
 pub fn gpus_in(flags: &[String]) -> Vec<String> {
     let lists = flags.iter().filter_map(|flag| first_group(&GPUS.captures(flag)?));
-    super::clues::distinct(lists.flat_map(|list| list.as_str().split(',')).map(String::from))
+    distinct(lists.flat_map(|list| list.as_str().split(',')).map(String::from))
 }
 
 /// Makes each flag that names GPUs name this one.

@@ -185,7 +185,7 @@ impl<'a> Trial<'a> {
             if provided && run::missing_tool(&self.cases[reading], &toolchain).is_none() {
                 let ran = run::on_inputs(lab.cx, &self.cases[reading], &toolchain)?;
                 let is_slow = ran.ending() == Some(Ending::Timeout);
-                let message = ran.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();
+                let message = ran.message();
                 self.attempts.push(Attempt { reading, toolchain: toolchain.clone(), ran });
                 match self.confirmed()? {
                     None if is_slow => break,

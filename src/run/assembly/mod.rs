@@ -6,7 +6,7 @@ mod read;
 
 use std::collections::BTreeMap;
 
-use super::{Ran, observation, on_inputs, spoils_the_question};
+use super::{Ran, observation, on_inputs, spoiling_line};
 use crate::base::{Context, Result};
 use crate::case::{Case, Limit, Metric, Metrics, Observation, Verdict};
 use crate::toolchain::Toolchain;
@@ -32,8 +32,7 @@ pub fn compile(cx: &Context, case: &Case, toolchain: &Toolchain) -> Result<Resul
         ));
     }
     let Ran { failure, text, output, .. } = on_inputs(cx, case, toolchain)?;
-    let spoilt = text.lines().find(|line| spoils_the_question(case, line)).map(|line| line.trim().to_owned());
-    Ok(match (&failure, spoilt) {
+    Ok(match (&failure, spoiling_line(case, &text)) {
         (None, None) => Ok(output),
         (None, spoilt) => Err(Observation::plain(Verdict::Untestable, spoilt).into()),
         _ => Err(observation(Verdict::Bad, super::control::wrapper_fault(&text), failure).into()),

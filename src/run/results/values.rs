@@ -3,6 +3,7 @@
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
+use crate::base::distinct;
 use crate::case::ir::{Scalar, Type, items};
 use crate::run::ptx::{mask, signed};
 
@@ -43,11 +44,7 @@ pub fn edges(scalar: Scalar) -> Vec<u128> {
         // Just past a tie in a float's last place, where rounding twice goes wrong.
         let ties =
             precisions.into_iter().filter(|precision| precision + 3 < bits).map(|it| top >> 1 | top >> (1 + it) | 1);
-        let mut all = Vec::new();
-        for value in small.into_iter().chain(limits).chain(patterns).chain(ties).map(|value| value & mask(bits)) {
-            all.extend((!all.contains(&value)).then_some(value));
-        }
-        return all;
+        return distinct(small.into_iter().chain(limits).chain(patterns).chain(ties).map(|value| value & mask(bits)));
     };
     let [one, half, one_and_a_half, infinity] = [1.0, 0.5, 1.5, f64::INFINITY].map(|number| from_f64(scalar, number));
     let least_normal = 1 << fraction;

@@ -68,7 +68,7 @@ fn the_table_sorts_and_names_stay_text_in_a_browser() {
     sandbox.write(marked, "__attribute__((global)) void k(long *p) { p[0] /= p[1]; }");
     sandbox.json(0, &format!("diff '{marked}' {GEMM}"));
     let seen = seen_in(&sandbox, "code");
-    let expected = json!({ "foreign": 0, "overflows": false, "isDark": [false, true], "faintText": [], "sorts": true });
+    let expected = json!({ "foreign": 0, "scripts": 1, "overflows": false, "isDark": [false, true], "faintText": [], "sorts": true });
     expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&seen[name], value, "{name}"));
     assert!(seen["text"].as_str().unwrap().contains(marked) && seen["points"].as_u64() > Some(2), "{seen:#}");
 }

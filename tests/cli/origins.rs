@@ -49,13 +49,15 @@ fn the_machines_compiler_is_used_when_its_version_matches() {
 #[test]
 fn debians_oldest_release_runs_from_the_store_and_needs_no_mirror_afterwards() {
     let sandbox = Sandbox::new().env("WARPWATCH_ORIGINS", "debian");
-    let check =
-        |sandbox: &Sandbox| sandbox.json(0, "check cuda-builtin-address/read gpu-math-libcalls/static-lto-lld -t 13");
+    let check = |sandbox: &Sandbox| {
+        let mut checked = sandbox.json(0, "check cuda-builtin-address/read gpu-math-libcalls/static-lto-lld -t 13");
+        // A crash prints addresses, which differ from run to run.
+        checked["results"][1]["output"].take().as_str().expect("a failure keeps its output");
+        checked
+    };
     let fetched = check(&sandbox);
     assert_eq!(each(&fetched["results"], "verdict"), ["good", "bad"]);
-    let offline = check(&sandbox.env("WARPWATCH_DEBIAN_MIRRORS", CLOSED_PORT));
-    assert_eq!(each(&offline["results"], "signature"), each(&fetched["results"], "signature"));
-    assert_eq!(offline["toolchains"], fetched["toolchains"]);
+    assert_eq!(check(&sandbox.env("WARPWATCH_DEBIAN_MIRRORS", CLOSED_PORT)), fetched);
 }
 
 #[test]

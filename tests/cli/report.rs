@@ -35,6 +35,7 @@ fn the_page_and_the_junit_file_read_well_in_a_browser() {
         "culprit": format!("{:.12} culprit", pass["bisections"][0]["culprit"].as_str().unwrap()),
         "removed": ["-const char *sema() { return \"sema-bug\"; }"],
         "foreign": 0,
+        "scripts": 0,
         "overflows": false,
         "isDark": [false, true],
         "faintText": [],

@@ -119,10 +119,34 @@ fn the_input_that_fits_more_of_the_message_is_taken_and_so_is_a_flag_in_the_word
 }
 
 #[test]
+fn what_no_run_bears_out_gets_no_verdict() {
+    let sandbox = Sandbox::new();
+    let assertion = "```\nllc: ArrayRef.h:1: void f(): Assertion `N' failed.\n```";
+    let mir = "```\nname: f\nbody: |\n  bb.0:\n    G_INTRINSIC\n```\n`llc -mtriple=amdgcn -mcpu=gfx1100 -run-pass=none a.mir`";
+    let header = "```hip\n#include <absent/header.h>\n```\n`clang --offload-arch=gfx906 -c a.hip`";
+    for (name, input, code, release) in [("rejected", mir, 0, "16"), ("header", header, 1, "19")] {
+        sandbox.write("a.md", format!("{input}\n{assertion}"));
+        sandbox.json(code, &format!("import a.md --out {name} -t 19"));
+        let checked = sandbox.run(&format!("--json check {name} -t {release}")).json();
+        assert_eq!(each(&checked["results"], "verdict"), ["untestable"], "{checked:#}");
+    }
+    let dump = "Stack dump:\n1.\tRunning pass 'NVPTX Assembly Printer' on function '@f'";
+    sandbox.write("a.md", format!("```\n{IR}```\n`llc-19 -mtriple=nvptx64 -mcpu=sm_70`\n```\n{dump}\n```"));
+    let run = sandbox.run("import a.md --out elsewhere -t 19");
+    assert!(
+        run.code != 0 && (run.stdout.clone() + &run.stderr).contains("in the place of"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+}
+
+#[test]
 fn a_shader_is_not_given_a_triple_that_later_releases_refuse() {
     let sandbox = Sandbox::new();
     let shader = "define amdgpu_vs <2 x i64> @sum(<2 x i64> %a) {\n  %b = add <2 x i64> %a, %a\n  ret <2 x i64> %b\n}";
-    sandbox.write("a.md", format!("# [AMDGPU] illegal VGPR to SGPR copy\n```\n{shader}\n```\n"));
+    sandbox
+        .write("a.md", format!("# [AMDGPU] illegal VGPR to SGPR copy\nllc fails to compile it:\n```\n{shader}\n```\n"));
     sandbox.json(0, "import a.md --out shader -t 19");
     assert_eq!(each(&sandbox.json(0, "check shader -t 19 -t 22.1.8")["results"], "verdict"), ["bad", "good"]);
 }

@@ -16,7 +16,9 @@ patterns! {
     SEGFAULT = r"(?i)segmentation fault|SIGSEGV|exit code 139";
     SPAN = r#"`([^`\n]+)`|"(error: [^"\n]+)""#;
     WARNING = r"(?m)\d: warning: (.*)";
-    CRASHES = r"(?i)\b(crash(es|ed|ing)?|seg(mentation )?-?fault(s|ed|ing)?|ICE|dies|aborts?|assert(s|ion)?|core dump(ed|s)?|kills the|unreachable|legaliz\w+|unsupported|cannot select|fails? to (compile|lower|select))\b";
+    CRASHES = r"(?i)\b(crash(es|ed|ing)?|seg(mentation )?-?fault(s|ed|ing)?|ICE|dies|aborts?|assert(s|ion)?|core dump(ed|s)?|kills the|unreachable|legaliz\w+|unsupported|cannot select)\b";
+    /// This may be said of a diagnostic too.
+    FAILS = r"(?i)\bfails? to (compile|lower|select)\b";
     COMPILER_CRASHES = r"(?i)internal compiler error|\b(llc|opt|clang\S*|compiler|back ?end)`? (crash|segfault)|crash(es)? (in|during|when) (llc|opt|clang|compil)";
     AT_RUN_TIME = r"(?i)\b(at run ?-?time|when (I )?(run|execut|launch)\w*|wrong (result|value)s?)\b";
     REJECTS = r"(?i)\b(errors?|rejects?|rejected|not allowed|diagnoses?|(does not|doesn't) compile)\b";
@@ -153,6 +155,7 @@ fn quoted(report: &Report) -> Vec<Symptom> {
     let is_about_a_warning = report.title.as_ref().is_some_and(|title| regex(r"(?i)warn|\B-W\w").is_match(title));
     let warning = report.outputs.iter().find_map(|text| WARNING.captures(text)).filter(|_| is_about_a_warning);
     let is_offloaded = regex(r"(?i)cuda|hip").is_match(&report.words());
+    let titled = report.title.as_ref().and_then(|title| TITLED_ERROR.captures(title));
     let otherwise = match warning {
         Some(warning) => {
             Symptom::new(Condition::Match, Basis::Message, Some(format!("warning: {}", matching(&warning[1]))))
@@ -165,11 +168,13 @@ fn quoted(report: &Report) -> Vec<Symptom> {
             Symptom::new(Condition::Crash, Basis::Dump, None)
         }
         None if AT_RUN_TIME.is_match(&report.prose) => Symptom::new(Condition::Crash, Basis::Nothing, None),
-        None if CRASHES.is_match(&report.prose) => Symptom::new(Condition::Crash, Basis::Words, None),
+        None if CRASHES.is_match(&report.prose) || (titled.is_none() && FAILS.is_match(&report.prose)) => {
+            Symptom::new(Condition::Crash, Basis::Words, None)
+        }
         None if REJECTS.is_match(&report.prose) && report.inputs.iter().all(|input| !input.is_ir()) && is_offloaded => {
             Symptom::new(Condition::Error, Basis::Words, None)
         }
-        None => match report.title.as_ref().and_then(|title| TITLED_ERROR.captures(title)) {
+        None => match titled {
             Some(start) => Symptom::new(Condition::Error, Basis::Words, Some(format!("(?i){}", &start[1]))),
             None => Symptom::new(Condition::Crash, Basis::Nothing, None),
         },
@@ -224,7 +229,7 @@ pub fn of(said: &str) -> Option<Symptom> {
 /// A pattern for a signature's message that holds from release to release.
 pub fn matching(message: &str) -> String {
     patterns! {
-        NODE = r"^(Cannot select): .*?(?:= |intrinsic %)([\w.:]+)|^(unable to \w+ instruction|cannot select): .*?\b(G_\w+)";
+        NODE = r"^(Cannot select): .*?(?:= |intrinsic %)([\w.:]+)|^(unable to \w+ instruction|cannot select): .*?\b(?:G_INTRINSIC\w* (intrinsic\(@[\w.]+\))|(G_\w+))";
         // The rest of a long message is what gets reworded, and a signature has `_` for what varies.
         REST = r" \[-W|\(in function|\b_\b| in '[^']*'$";
         // The input gets another name, and a byte that was not UTF-8 is lost.
@@ -243,6 +248,15 @@ pub fn matching(message: &str) -> String {
     let start = REST.split(&message).next().unwrap_or_default();
     let words = Vec::from_iter(start.split(' ').take(10).take_while(|word| !VARIES.is_match(word)));
     regex::escape(words.join(" ").trim_end_matches(['.', ',', ' ']))
+}
+
+#[test]
+fn an_intrinsic_is_known_by_its_name_since_its_opcode_has_been_renamed() {
+    let said =
+        |opcode: &str, name: &str| format!("unable to legalize instruction: _ = {opcode} intrinsic(@llvm.{name}), _");
+    let pattern = regex(&matching(&said("G_INTRINSIC", "amdgcn.ballot")));
+    assert!(pattern.is_match(&said("G_INTRINSIC_CONVERGENT", "amdgcn.ballot")));
+    assert!(!pattern.is_match(&said("G_INTRINSIC", "amdgcn.rcp")));
 }
 
 #[test]

@@ -18,10 +18,10 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `overlay` is exact, since Ninja has been asked.
-    pub fn of(overlay: usize, plan: &mut Plan, inputs: &Listing, full_workspace: &Path) -> Result<Self> {
+    /// `overlay` counts what the changes reach, whatever its workspace has built.
+    pub fn of(plan: &mut Plan, inputs: &Listing, full_workspace: &Path) -> Result<Self> {
         let all = plan.all_units.clone();
-        Ok(Self { overlay, full: pending(plan, &all, inputs, full_workspace)?, cold: all.len() })
+        Ok(Self { overlay: plan.reached.len(), full: pending(plan, &all, inputs, full_workspace)?, cold: all.len() })
     }
 
     /// An overlay that saves little is not worth its packaging patches.

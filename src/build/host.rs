@@ -1,6 +1,7 @@
 //! The host compiler, and the environment in which it builds LLVM.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::base::{Context, Kind, Process, Release, Result, Version, bad_environment, variable};
 use crate::case::Tool;
@@ -41,7 +42,9 @@ impl Compiler {
         }
         let suitable =
             |toolchain: &Toolchain| toolchain.tools.contains_key(&Tool::Lld) && toolchain.bin.join("clang++").exists();
-        let installed = || {
+        // Each look starts every clang and llc on `PATH`.
+        static INSTALLED: OnceLock<Option<Toolchain>> = OnceLock::new();
+        let look = || {
             (OLDEST_CLANG..=Release::NEWEST.major())
                 .rev()
                 .filter_map(|major| machine::find(Release::Major(major)))
@@ -49,7 +52,9 @@ impl Compiler {
         };
         Ok(match base {
             Some(version) => Self::Debian(version),
-            None => installed().map_or_else(|| Self::Debian(debian::newest_base()), Self::Installed),
+            None => {
+                INSTALLED.get_or_init(look).clone().map_or_else(|| Self::Debian(debian::newest_base()), Self::Installed)
+            }
         })
     }
 

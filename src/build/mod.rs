@@ -200,8 +200,10 @@ impl<'a> Job<'a> {
         };
         let full_workspace = cx.store.folder(Kind::Workspace).join(self.workspace_name(Profile::Full)?);
         let targets = overlay.rewrite(cx, &mut plan, &parts, &workspace)?;
-        let pending = workspace.pending(&plan.graph, &targets)?;
-        let estimate = Estimate::of(pending, &mut plan, &self.inputs, &full_workspace)?;
+        let mut estimate = Estimate::of(&mut plan, &self.inputs, &full_workspace)?;
+        if !overlay.is_small() || estimate.favours_full() {
+            estimate.overlay = workspace.pending(&plan.graph, &targets)?;
+        }
         if self.config.profile == Profile::Auto && estimate.favours_full() {
             return Ok(Err(estimate.reason()));
         }

@@ -67,7 +67,7 @@ impl Graph {
         let mut lines = text.lines().filter(|line| !line.starts_with('#')).chain([""]);
         while let Some(first) = lines.next() {
             let mut line = std::borrow::Cow::from(first);
-            while (line.len() - line.trim_end_matches('$').len()) % 2 == 1 {
+            while ends_in_an_escape(&line) {
                 line = format!("{}{}", &line[..line.len() - 1], lines.next().unwrap_or_default().trim_start()).into();
             }
             if let (Some(edge), Some((name, value))) =
@@ -149,17 +149,21 @@ fn push_paths(text: &mut String, separator: &str, paths: &[String]) {
     }
     for path in paths {
         text.push(' ');
-        *text += &path.replace('$', "$$").replace(' ', "$ ").replace(':', "$:");
+        let mut start = 0;
+        for special in memchr::memchr3_iter(b'$', b' ', b':', path.as_bytes()) {
+            text.extend([&path[start..special], "$"]);
+            start = special;
+        }
+        *text += &path[start..];
     }
 }
 
+fn ends_in_an_escape(text: &str) -> bool {
+    (text.len() - text.trim_end_matches('$').len()) % 2 == 1
+}
+
 fn parse_edge(statement: &str, workdir: &str) -> Edge {
-    let mut escaped = false;
-    let colon = statement.find(|c| {
-        let found = c == ':' && !escaped;
-        escaped = c == '$' && !escaped;
-        found
-    });
+    let colon = memchr::memchr_iter(b':', statement.as_bytes()).find(|&at| !ends_in_an_escape(&statement[..at]));
     let (outputs, inputs) = statement.split_at(colon.unwrap_or(0));
     let mut edge = Edge::default();
     let mut list = &mut edge.outputs;
@@ -181,6 +185,9 @@ fn parse_edge(statement: &str, workdir: &str) -> Edge {
 
 /// Splits at unescaped spaces. The one variable that CMake puts in paths is the build folder.
 fn split_paths(text: &str, workdir: &str) -> Vec<String> {
+    if !text.contains('$') {
+        return text.split(' ').filter(|path| !path.is_empty()).map(str::to_owned).collect();
+    }
     let mut paths = vec![String::new()];
     let mut chars = text.chars();
     while let Some(c) = chars.next() {

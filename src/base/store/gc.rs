@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use fs_err as fs;
 use serde::Serialize;
@@ -68,14 +67,16 @@ pub fn collect(store: &Store, limit_bytes: u64) -> Result<Vec<Entry>> {
     Ok(removed)
 }
 
-/// The same, but so seldom that measuring a large store takes a twentieth of the time at most.
+/// The same, but so seldom that measuring a large store takes a twentieth of the time at most, however many runs share it.
 pub fn now_and_then(store: &Store, limit_bytes: u64) -> Result<()> {
     const QUICK: Duration = Duration::from_millis(200);
-    static DUE: Mutex<Option<Instant>> = Mutex::new(None);
-    let (mut due, start) = (DUE.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-    if due.is_none_or(|due| due <= start) {
+    const LONGEST: Duration = Duration::from_secs(600);
+    // Its time of change is when the next is due. One that is too far off comes from another clock.
+    let (due, start) = (lock_file(&store.root.join("locks/gc"))?, Instant::now());
+    if !due.metadata()?.modified()?.duration_since(SystemTime::now()).is_ok_and(|wait| wait <= LONGEST) {
         collect(store, limit_bytes)?;
-        *due = Some(Instant::now() + start.elapsed().saturating_sub(QUICK) * 20);
+        // Only its owner may do this, and for other users it is always due.
+        let _ = due.set_modified(SystemTime::now() + LONGEST.min(start.elapsed().saturating_sub(QUICK) * 20));
     }
     Ok(())
 }
@@ -119,6 +120,19 @@ mod tests {
         let removed = collect(&store, 250_000).unwrap();
         assert_eq!(removed.iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["older"]);
         assert_eq!(store.names(Kind::Toolchain), ["newest", "oldest"]);
+    }
+
+    #[test]
+    fn a_run_does_not_measure_the_store_again_before_another_has_said_that_it_is_due() {
+        for (seconds, left) in [(0, 0), (300, 1), (100_000, 0)] {
+            let home = tempfile::tempdir().unwrap();
+            add(&Store::at(home.path()).unwrap(), "old");
+            let due = SystemTime::now() + Duration::from_secs(seconds);
+            lock_file(&home.path().join("locks/gc")).unwrap().set_modified(due).unwrap();
+            let store = Store::at(home.path()).unwrap();
+            now_and_then(&store, 0).unwrap();
+            assert_eq!(store.names(Kind::Toolchain).len(), left, "{seconds}");
+        }
     }
 
     #[test]

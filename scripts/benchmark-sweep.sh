@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# usage: benchmark-sweep.sh FOLDER [whole|planted|refill|harmful]...
+# usage: benchmark-sweep.sh FOLDER [whole|planted|refill|harmful|repairs]...
 # Measures `sweep` and `patch repair`; docs/performance.md says what each part runs. Needs jq and `cargo build --release`.
-# PLANTS narrows the planted mistakes to some numbers.
+# PLANTS narrows the planted mistakes to some numbers. `repairs` reads lines of FILE CONDITION FLAGS from standard input.
 set -euo pipefail
 scripts=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=scripts/llvm-repository.sh
@@ -115,9 +115,23 @@ harmful() {
   done
 }
 
+repairs() {
+  local file condition flags name verified=0 count=0
+  while read -r file condition flags; do
+    name=$(basename "$file" .ll)
+    # shellcheck disable=SC2016,SC2086
+    "$scripts/measure.sh" "$name" sh -c '"$@" >"$0.json" 2>"$0.log" || [ $? = 1 ]' "$name" \
+      "$WARPWATCH" --json patch repair "$file" -t "$release" --out repaired --bad-if "$condition" -- $flags </dev/null
+    jq --raw-output '"  \(.entries | join(" ")): \(.no_patch // .patches[0].state)"' "$name.json"
+    count=$((count + 1))
+    verified=$((verified + $(jq '[.patches[] | select(.state == "verified")] | length' "$name.json")))
+  done
+  echo "$verified of $count inputs have a verified repair"
+}
+
 for part; do
   case $part in
-  whole | planted | refill | harmful) "$part" ;;
+  whole | planted | refill | harmful | repairs) "$part" ;;
   *) fail "there is no part named $part" ;;
   esac
 done

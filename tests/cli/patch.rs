@@ -165,11 +165,27 @@ fn nothing_is_proposed_that_fails_or_mentions_a_person() {
 #[test]
 fn each_built_in_patch_applies_to_the_releases_that_it_claims() {
     let sandbox = Sandbox::new();
-    let patches = sandbox.json(0, "patch list");
-    let names = each(&patches["patches"], "name");
-    assert_eq!(names, ["cuda-builtin-address", "cuda-local-statics", "gpu-math-libcalls"]);
-    for (name, release) in names.iter().flat_map(|name| [(name, 19), (name, 22), (name, 23)]) {
+    let [written, generated] = [false, true].map(|kind| built_in(&sandbox, kind));
+    assert_eq!(written, ["cuda-builtin-address", "cuda-local-statics", "gpu-math-libcalls"]);
+    let claims = written.iter().map(|name| (name, 19));
+    for (name, release) in claims.chain(written.iter().chain(&generated).flat_map(|name| [(name, 22), (name, 23)])) {
         let line = format!("patch port {name} --from {release} --to {release} --no-build --out {name}-{release}");
         assert_eq!(sandbox.json(0, &line)["state"], "ported");
     }
+}
+
+fn built_in(sandbox: &Sandbox, generated: bool) -> Vec<String> {
+    let list = sandbox.json(0, "patch list");
+    let of_the_kind = list["patches"].as_array().unwrap().iter().filter(|patch| patch["generated"] == generated);
+    of_the_kind.map(|patch| patch["name"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn each_generated_patch_has_a_recipe_that_shows_its_bug_and_runs_only_when_named() {
+    let sandbox = Sandbox::new();
+    let names = built_in(&sandbox, true);
+    let named = sandbox.json(0, &format!("check {} -t 22.1.8", names.join(" ")));
+    assert_eq!(each(&named["results"], "verdict"), ["bad"; 10]);
+    let usual = sandbox.json(0, "check -t 22.1.8 --target amdgcn")["results"].to_string();
+    assert!(usual.contains("gpu-math-libcalls") && !names.iter().any(|name| usual.contains(name)));
 }

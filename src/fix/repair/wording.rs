@@ -40,7 +40,7 @@ pub fn comment(is_wrong_code: bool) -> &'static str {
 /// What was checked, a sentence each.
 pub fn checked(cure: &Cure, whole: &Effect) -> Vec<String> {
     let run = if cure.was_run {
-        "The new PTX assembles and, run on a CPU, gives the results of LLVM's constant folder."
+        "The new PTX assembles and, run on a CPU, gives the results that its IR defines."
     } else {
         "The new code was only compiled, and not run."
     };

@@ -1,0 +1,4 @@
+define bfloat @f(bfloat %a, bfloat %b) {
+  %r = frem bfloat %a, %b
+  ret bfloat %r
+}

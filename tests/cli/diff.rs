@@ -72,3 +72,17 @@ fn the_table_sorts_and_names_stay_text_in_a_browser() {
     expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&seen[name], value, "{name}"));
     assert!(seen["text"].as_str().unwrap().contains(marked) && seen["points"].as_u64() > Some(2), "{seen:#}");
 }
+
+#[test]
+fn the_real_code_for_hip_parses_with_the_newest_releases() {
+    let (sandbox, corpus) = (Sandbox::new(), "../recipes/build/corpus/hip");
+    for name in ["prelude.h", "small-types.hip"] {
+        sandbox.write(&format!("hip/{name}"), std::fs::read(fixture(corpus).join(name)).unwrap());
+    }
+    let sdk = "--rocm-path=${sdk-hip} --hip-version=5.2.21153 -isystem${sdk-hip}/include -nogpulib";
+    let own = "--offload-arch=gfx906 --cuda-device-only -fsyntax-only -include ${dir}/prelude.h ${dir}/small-types.hip";
+    let case = format!("run = ['clang {sdk} {own}']\ngood.result = 'success'\nbad.result = 'error'");
+    sandbox
+        .write("hip/recipe.toml", format!("version = 1\nsummary = 'x'\n[target.amdgcn]\n[[case]]\nname = 'a'\n{case}"));
+    assert_eq!(each(&sandbox.json(0, "check ./hip -t 22.1.8 -t 23")["results"], "verdict"), ["good"; 2]);
+}

@@ -10,7 +10,7 @@ fn mistakes_in_names_and_flags() {
     sandbox.write("wide.c", b"\xff\xfei\0");
     sandbox.write("marked.ll", "\u{feff}");
     for (line, cause) in [
-        ("check no-such-bug", "cuda-builtin-address, cuda-local-statics"),
+        ("check no-such-bug", "one of: amdgpu-frem-bf16, amdgpu-llrint-bf16"),
         ("check gpu-math-libcalls/cosine", "no case `cosine`"),
         ("check -t 99", "no origin has a release 99"),
         ("check -t 23..13", "write 13..23"),

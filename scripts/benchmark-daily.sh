@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: benchmark-daily.sh FOLDER [exact|edit|lit|reduce]...
+# usage: benchmark-daily.sh FOLDER [exact|saves|lit|reduce]...
 # Measures a maintainer's daily commands, each beside its bare work; docs/performance.md says what each part runs.
 # Needs jq and `cargo build --release`.
 set -euo pipefail
@@ -10,7 +10,7 @@ source "$scripts/llvm-repository.sh"
 mkdir -p "$1"
 cd "$1"
 shift
-(($#)) || set -- exact edit lit reduce
+(($#)) || set -- exact saves lit reduce
 corpus=$project/recipes/build/corpus
 lowering=llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp
 old=$("$WARPWATCH" build "$release" --tool llc)
@@ -62,8 +62,8 @@ functions() {
 
 # usage: listed LABEL SED_SCRIPT
 listed() {
-  sed -e "$2" "$source_tree/$lowering" | diff -u --label "a/$lowering" --label "b/$lowering" "$source_tree/$lowering" - >one-line.diff &&
-    fail "'$2' changes nothing"
+  edit_copy $lowering "$2"
+  take_diff one-line.diff
   "$WARPWATCH" --json diff cccl --good "$release" --patch one-line.diff -- -mcpu=sm_80 >diff.json
   functions "$("$WARPWATCH" build "$release" --patch one-line.diff --tool llc --target nvptx64)/llc" | sort | comm -13 before.txt - >changed.txt
   cut -d' ' -f2 changed.txt | c++filt | sort >changed-names.txt
@@ -108,7 +108,7 @@ saved() {
   git -C checkout checkout --quiet -- "$1"
 }
 
-edit() {
+saves() {
   start_repository "$PWD/llvm.git"
   [[ -d checkout ]] || git clone --quiet --shared llvm.git checkout
   git -C checkout reset --quiet --hard
@@ -149,7 +149,7 @@ reduce() {
 rm -f ./*.times
 for part; do
   case $part in
-  exact | edit | lit | reduce) "$part" ;;
+  exact | saves | lit | reduce) "$part" ;;
   *) fail "there is no part named $part" ;;
   esac
 done

@@ -19,21 +19,6 @@ whole() {
   jq --compact-output '{cells, failing, executed, clusters: (.clusters | group_by(.kind) | map({(.[0].kind): length}) | add)}' whole.json
 }
 
-# usage: edit FILE SED_SCRIPT, in a copy of the file under b/
-edit() {
-  [[ -f a/$1 ]] || install -D -m 644 "$source_tree/$1" "a/$1"
-  [[ -f b/$1 ]] || install -D -m 644 "$source_tree/$1" "b/$1"
-  sed -e "$2" "b/$1" >edited
-  ! cmp --quiet edited "b/$1" || fail "'$2' changes nothing in $1"
-  mv edited "b/$1"
-}
-
-# usage: take_diff FILE
-take_diff() {
-  diff -ru a b >"$1" || true
-  rm -r a b
-}
-
 # The GPU that has the code, its file, the start of its function, an expression there, and a wrong one.
 mistakes=(
   'sm_90|ISelLowering|::LowerBUILD_VECTOR(|0x5410|0x1054'
@@ -72,10 +57,10 @@ planted() {
     file=$(cd "$source_tree" && find $nvptx -name "NVPTX$file.cpp")
     number=$((number + 1))
     [[ " ${files[*]} " == *" $file "* ]] || files+=("$file")
-    edit "$file" "/$start/,/^}/s|\\(llvm::\\)\\?$right|(PLANTED($number) ? $wrong : &)|"
+    edit_copy "$file" "/$start/,/^}/s|\\(llvm::\\)\\?$right|(PLANTED($number) ? $wrong : &)|"
   done
   for file in "${files[@]}"; do
-    edit "$file" '1i #include <cstdlib>\n#define PLANTED(N) (getenv("PLANT") && atoi(getenv("PLANT")) == N)'
+    edit_copy "$file" '1i #include <cstdlib>\n#define PLANTED(N) (getenv("PLANT") && atoi(getenv("PLANT")) == N)'
   done
   take_diff planted.diff
   planted_bin=$("$WARPWATCH" build "$release" --patch planted.diff --tool llc --target nvptx64)
@@ -92,7 +77,7 @@ planted() {
 # usage: refilled OPERATION TARGET FILE SED_SCRIPT
 # Deletes an entry, and repairs the first cluster that a sweep then finds new.
 refilled() {
-  edit "$3" "$4"
+  edit_copy "$3" "$4"
   take_diff deleted.diff
   { "$WARPWATCH" --json sweep -t "$release" --against "$release" --patch deleted.diff --target "$2" --operation "$1" || (($? == 1)); } >new.json
   "$WARPWATCH" --json patch repair "$(jq --exit-status --raw-output '.clusters[0].recipe' new.json)" --patch deleted.diff --no-verify |

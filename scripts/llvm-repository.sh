@@ -12,6 +12,21 @@ fail() {
   exit 1
 }
 
+# usage: edit_copy FILE SED_SCRIPT, in a copy of the file under b/
+edit_copy() {
+  [[ -f a/$1 ]] || install -D -m 644 "$source_tree/$1" "a/$1"
+  [[ -f b/$1 ]] || install -D -m 644 "$source_tree/$1" "b/$1"
+  sed -e "$2" "b/$1" >edited
+  ! cmp --quiet edited "b/$1" || fail "'$2' changes nothing in $1"
+  mv edited "b/$1"
+}
+
+# usage: take_diff FILE
+take_diff() {
+  diff -ru a b >"$1" || true
+  rm -r a b
+}
+
 in_repository() {
   GIT_CONFIG_GLOBAL=/dev/null git --git-dir="$repository" -c user.name=warpwatch -c user.email=warpwatch@example.invalid "$@"
 }

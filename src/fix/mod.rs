@@ -24,6 +24,7 @@ use git2::Oid;
 
 pub use self::branch::NewBranch;
 pub use self::comparison::Tests;
+pub use self::generators::carried::WHOLE;
 pub use self::generators::revert::PART;
 pub use self::generators::series::is_already_fixed;
 pub use self::judge::Judge;
@@ -55,7 +56,7 @@ pub enum Lead<'a> {
     /// The commit that fixed it elsewhere, and where that history and the tree's part.
     Fix { commit: Oid, parted: Oid },
     /// The lines of another tree that cure it.
-    Lines { finding: &'a Finding, from: &'a str, is_newer: bool },
+    Lines { finding: &'a Finding, from: &'a Tree, is_newer: bool },
     /// Somebody's diff, with no manifest.
     Bare { patch: &'a Patch, breadth: Breadth },
     /// The tree's legalization tables, from which `repair` makes its own candidates.

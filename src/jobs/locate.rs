@@ -13,7 +13,7 @@ use crate::bisect::or_nothing;
 use crate::bisect::pass::{self, Whereabouts};
 use crate::build;
 use crate::case::{Case, Needs, Question, Tool, Verdict};
-use crate::fix::{Judge, Lead, Problem, Verification};
+use crate::fix::{Judge, Lead, Problem, Verification, WHOLE};
 use crate::lab::{self, Lab, Memory, Sources};
 use crate::toolchain::{Spec, Toolchain, debian, release};
 use crate::tree::Tree;
@@ -153,14 +153,12 @@ fn find_lines(lab: &Lab, case: &Case, request: &Request, [bad, good]: &[Tree; 2]
             bad.name, good.name
         ));
     } else if !request.no_verify {
-        let problem = Problem::of_case(
-            lab,
-            bad.clone(),
-            case,
-            &[],
-            Lead::Lines { finding: &finding, from: &good.name, is_newer },
-        );
+        let problem =
+            Problem::of_case(lab, bad.clone(), case, &[], Lead::Lines { finding: &finding, from: good, is_newer });
         located.patches = problem.solve(&Judge { out: &request.out, memory: Memory::RunAfresh })?;
+        if let Some(whole) = finding.whole.as_ref().filter(|_| located.patches[0].name.ends_with(WHOLE)) {
+            located.diff = Some(String::from_utf8_lossy(whole).into_owned());
+        }
     }
     Ok(())
 }

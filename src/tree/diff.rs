@@ -119,6 +119,12 @@ pub fn new_file(path: &str, text: &str) -> Vec<u8> {
     format!("diff --git a/{path} b/{path}\nnew file mode 100644\n{}", if text.is_empty() { "" } else { &hunk }).into()
 }
 
+/// The diff that deletes one.
+pub fn deleted_file(path: &str, text: &str) -> Result<Vec<u8>> {
+    let head = format!("diff --git a/{path} b/{path}\ndeleted file mode 100644\n--- a/{path}\n+++ /dev/null\n");
+    Ok([head.as_bytes(), &pieces(&between(path, text, "")?, Line::Hunk).split_off(1).concat()].concat())
+}
+
 /// Cuts before each line of a kind.
 fn pieces(text: &[u8], start: Line) -> Vec<&[u8]> {
     let cuts =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::miniature::{Miniature, SEMA};
-use crate::patch::buggy;
+use crate::patch::{buggy, expecting};
 use crate::sandbox::{Sandbox, each, fixture};
 
 const QUESTION: &str = "input.c --repo repo --bad-if match --matching sema-bug";
@@ -170,4 +170,28 @@ fn half_of_a_fix_that_only_hides_the_bug_is_not_offered() {
     let good = repo.commit(&[(SEMA, &source("", "  if (*word == 'o') word = \"sema-2\";\n"))]);
     let found = repo.json(0, &format!("locate --good {good} --bad {bad} --no-verify {QUESTION}"));
     assert_eq!(changed_lines(&found).len(), 2, "{found:#}");
+}
+
+#[test]
+fn lines_that_lose_a_test_of_both_trees_give_way_to_their_function_and_its_tests() {
+    let repo = buggy();
+    let source = |first: &str, second: &str| {
+        let body = format!("  const char *word = \"sema-1\";\n{first}  (void)0;\n{second}  return word;\n");
+        format!("#include <cstdlib>\n\nconst char *sema() {{\n{body}}}\n")
+    };
+    let without = source("", "  if (getenv(\"OTHER\")) word = \"other\";\n");
+    let [kept, changed, added] = ["kept", "changed", "added"].map(|name| format!("clang/test/Words/{name}.c"));
+    let other = expecting("other").replace("clang", "env OTHER=1 clang");
+    let older = repo.commit(&[(SEMA, &without), (&kept, &other), (&changed, &expecting("sema-1"))]);
+    let with = source("  word = getenv(\"OTHER\") ? \"other\" : \"sema-bug\";\n", "");
+    let bad = repo.commit(&[(SEMA, &with), (&changed, &expecting("sema-bug")), (&added, &expecting("sema-bug"))]);
+    let found = repo.json(0, &format!("locate --good {older} --bad {bad} {QUESTION}"));
+    let patch = &found["patches"][0];
+    assert_eq!((&patch["name"], changed_lines(&found).len()), (&json!("revert-sema-in-full"), 2));
+    assert_eq!((&patch["tests"]["changed"], &patch["tests"]["deleted"]), (&json!([changed]), &json!([added])));
+
+    // A backport deletes no test.
+    repo.git(&format!("revert --no-edit {bad}"));
+    let found = repo.json(1, &format!("locate --good HEAD --bad {bad} {QUESTION}"));
+    assert_eq!(each(&found["patches"], "state"), ["failed"]);
 }

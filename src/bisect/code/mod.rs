@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use self::changes::{Edit, File};
 use self::rank::{Evidence, Suspect};
-use self::trials::Trials;
+use self::trials::{Flipping, Trials};
 use super::Probe;
 use super::repeat::Repeater;
 use crate::base::{Result, note};
@@ -64,6 +64,8 @@ pub struct Finding {
     /// Those that flip the verdict, and their diff.
     pub changes: Vec<Place>,
     pub diff: Vec<u8>,
+    /// That of all their edits that compile, if it is longer.
+    pub whole: Option<Vec<u8>>,
     telling: BTreeSet<String>,
     /// Without any, the likeliest that were not tried.
     pub suspects: Vec<Place>,
@@ -121,12 +123,13 @@ impl Search<'_> {
             flipped = trials.of(batch, &headers, true)?.flipping;
         }
         let place = |suspect| Place::of(&files, suspect);
-        let Some(edits) = flipped else {
+        let Some(Flipping { whole, least: edits }) = flipped else {
             return Ok(Finding { suspects: order.into_iter().take(LISTED).map(place).collect(), ..Finding::default() });
         };
         let changes = edits.iter().flat_map(|(&file, edits)| edits.iter().map(move |edit| (file, edit.change)));
         let (changes, diff) = (BTreeSet::from_iter(changes).into_iter().map(place).collect(), diff_of(&files, &edits)?);
-        Ok(Finding { changes, telling: telling(&files, &edits, &diff), diff, suspects: Vec::new() })
+        let whole = Some(diff_of(&files, &whole)?).filter(|whole| *whole != diff);
+        Ok(Finding { changes, telling: telling(&files, &edits, &diff), diff, whole, suspects: Vec::new() })
     }
 
     /// The headers and tables that only a few sources beside them can read.

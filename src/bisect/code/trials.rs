@@ -25,10 +25,17 @@ pub struct Trials<'a> {
     pub harmless: Edits,
 }
 
+/// Edits that flip the verdict.
+pub struct Flipping {
+    /// With no declaration to spare.
+    pub whole: Edits,
+    /// With no edit to spare. These are proved.
+    pub least: Edits,
+}
+
 #[derive(Default)]
 pub struct Tried {
-    /// The edits that are proved to flip the verdict, with nothing to spare.
-    pub flipping: Option<Edits>,
+    pub flipping: Option<Flipping>,
     /// Whether some were left out for want of a declaration that one of the headers could have had.
     pub wants_a_header: bool,
 }
@@ -51,8 +58,8 @@ impl Trials<'_> {
         for round in 0..=MENDS + 1 {
             let log = match self.run(&edits)? {
                 Ok(seen) if seen.verdict == self.search.wanted => {
-                    let edits = self.pare(edits, index)?;
-                    return Ok(Tried { flipping: self.is_proved(&edits)?.then_some(edits), ..tried });
+                    let pared = self.pare(edits, index)?;
+                    return Ok(Tried { flipping: self.is_proved(&pared.least)?.then_some(pared), ..tried });
                 }
                 Ok(seen) if seen.verdict.is_decisive() => {
                     self.harmless = edits;
@@ -112,7 +119,7 @@ impl Trials<'_> {
     }
 
     /// By file, then by declaration, then by edit. The `last` file is the one that made the difference.
-    fn pare(&self, edits: Edits, last: usize) -> Result<Edits> {
+    fn pare(&self, edits: Edits, last: usize) -> Result<Flipping> {
         let mut flat =
             Vec::from_iter(edits.into_iter().flat_map(|(file, edits)| edits.into_iter().map(move |edit| (file, edit))));
         flat.sort_by_key(|(file, _)| *file != last);
@@ -123,7 +130,7 @@ impl Trials<'_> {
         let [whole, again] = [self.run(&gathered(&flat))?.ok(), self.run(&gathered(&flat))?.ok()];
         let steady = whole.filter(|whole| again.as_ref() == Some(whole));
         let is_alike = |seen: &Seen| flips(seen) && steady.as_ref().is_none_or(|whole| whole == seen);
-        Ok(gathered(&self.pared(&flat, |_, _| false, is_alike)?))
+        Ok(Flipping { whole: gathered(&flat), least: gathered(&self.pared(&flat, |_, _| false, is_alike)?) })
     }
 
     /// Edits that are kin go or stay together.

@@ -2,7 +2,7 @@
 
 mod backport;
 mod bare;
-mod carried;
+pub mod carried;
 pub mod revert;
 pub mod series;
 

@@ -195,3 +195,20 @@ fn lines_that_lose_a_test_of_both_trees_give_way_to_their_function_and_its_tests
     let found = repo.json(1, &format!("locate --good HEAD --bad {bad} {QUESTION}"));
     assert_eq!(each(&found["patches"], "state"), ["failed"]);
 }
+
+#[test]
+fn a_fix_is_found_beside_a_change_whose_helpers_never_compile() {
+    let repo = Miniature::new();
+    let source = |helpers: &str, call: &str, word: &str| {
+        format!(
+            "{helpers}static int other() {{ return {call}; }}\nconst char *sema() {{ return other() ? \"\" : \"{word}\"; }}\n"
+        )
+    };
+    let chain = (1..6).rev().map(|link| format!("static int link{link}() {{ return link{}(); }}\n", link + 1));
+    let bad = repo.commit(&[(SEMA, &source("", "0", "sema-bug"))]);
+    let helpers = format!("#include \"Later.h\"\n{}", String::from_iter(chain));
+    let later = ("llvm/include/Later.h", "inline int link6() { return 0; }\n");
+    let good = repo.commit(&[(SEMA, &source(&helpers, "link1()", "sema-2")), later]);
+    let found = repo.json(0, &format!("locate --good {good} --bad {bad} --no-verify {QUESTION}"));
+    assert_eq!(each(&found["changes"], "function"), ["sema"]);
+}

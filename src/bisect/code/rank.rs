@@ -31,9 +31,8 @@ pub fn suspects(files: &[File], evidence: &Evidence) -> Vec<Suspect> {
     let mut scored = Vec::new();
     for (index, file) in files.iter().enumerate() {
         let use_of = |item: &super::outline::Item| evidence.coverage.of(&item.qualified());
-        let runs = evidence.coverage.is_empty()
-            || !file.is_a_source()
-            || file.items.iter().filter_map(use_of).any(|it| it > Use::Never);
+        let most_used = file.items.iter().filter_map(use_of).max();
+        let runs = evidence.coverage.is_empty() || most_used.map_or(!file.is_a_source(), |it| it > Use::Never);
         let of_file = [
             (!runs, 0.01),
             (is_of_the_pass(file, evidence), 200.0),
@@ -48,6 +47,7 @@ pub fn suspects(files: &[File], evidence: &Evidence) -> Vec<Suspect> {
                 Some(Use::Always) => 2.0,
                 Some(Use::Never) => 0.02,
                 None if change.lines.is_empty() && file.is_a_source() => continue,
+                None if change.item.name.is_empty() => 0.05,
                 None => 1.0,
             };
             let is_on_the_stack = evidence.stack.iter().any(|frame| frame.ends_with(&change.item.qualified()));

@@ -13,7 +13,7 @@ use crate::run;
 use crate::tree::mail::{Mail, Message, OWN_NAME};
 use crate::tree::{Patch, Tree};
 
-/// After this many failures to compile, whole declarations are left out, and after one more the batch is.
+/// After this many failures to compile, whole declarations are left out. After one more, so is all that was brought along.
 const MENDS: usize = 2;
 
 type Placed = (usize, Edit);
@@ -55,7 +55,9 @@ impl Trials<'_> {
         note!("trying {}: {}", files[index].path, names.join(", "));
         let (mut edits, mut tried) = (self.harmless.clone(), Tried::default());
         self.add(&mut edits, batch)?;
-        for round in 0..=MENDS + 1 {
+        let is_of_the_batch = |edits: &Vec<Edit>| edits.iter().any(|edit| batch.contains(&(index, edit.change)));
+        let mut last_resort = None;
+        for round in 0..=MENDS + 3 {
             let log = match self.run(&edits)? {
                 Ok(seen) if seen.verdict == self.search.wanted => {
                     let pared = self.pare(edits, index)?;
@@ -68,16 +70,18 @@ impl Trials<'_> {
                 Ok(_) => break,
                 Err(log) => log,
             };
+            if round == 0 {
+                last_resort = Some(mend::after(&files[index], &edits[&index], &log, true)?).filter(is_of_the_batch);
+            }
             let needed = mend::declared_in(files, headers, &edits, &log);
             tried.wants_a_header |= !needed.is_empty();
             if may_be_dear && round < MENDS && !needed.is_empty() {
                 self.add(&mut edits, &needed)?;
                 continue;
             }
-            let mended = mend::after(&files[index], &edits[&index], &log, round >= MENDS)?;
-            if !mended.iter().any(|edit| batch.contains(&(index, edit.change))) {
-                break;
-            }
+            let mended = Some(mend::after(&files[index], &edits[&index], &log, round >= MENDS)?);
+            let mended = mended.filter(|edits| round != MENDS + 1 && is_of_the_batch(edits));
+            let Some(mended) = mended.or_else(|| last_resort.take()) else { break };
             edits.insert(index, mended);
         }
         Ok(tried)

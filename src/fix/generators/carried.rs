@@ -33,13 +33,14 @@ pub fn generate(problem: &Problem, judge: &Judge) -> Result<Vec<Verification>> {
 impl Carrier<'_> {
     /// Has the lines judged until no lost test can be taken from the other tree. Small samples show most of those.
     fn settle(&self, judge: &Judge, lines: &[u8], is_whole: bool) -> Result<Verification> {
-        let (mut tests, mut breadth, scratch) = (BTreeSet::new(), Breadth::Quick, self.problem.lab.cx.store.scratch()?);
+        let (mut tests, mut breadth, scratch) =
+            (BTreeSet::new(), Breadth::Glance, self.problem.lab.cx.store.scratch()?);
         let mut text = lines.to_vec();
         loop {
-            let judge = if breadth == Breadth::Quick { &Judge { out: scratch.path(), ..*judge } } else { judge };
+            let judge = if breadth == Breadth::Glance { &Judge { out: scratch.path(), ..*judge } } else { judge };
             let result = self.submit(judge, &self.patch(&text, is_whole, !tests.is_empty()), breadth)?;
             let lost = result.tests.as_ref().map_or(&[][..], |tests| &tests.lost);
-            if breadth == Breadth::Quick && result.state == State::Verified {
+            if breadth == Breadth::Glance && result.state == State::Verified {
                 breadth = Breadth::Related;
             } else if lost.is_empty() || !lost.iter().all(|test| tests.insert(test.clone())) {
                 return Ok(result);

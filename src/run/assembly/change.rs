@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use regex::Captures;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Result, patterns};
@@ -12,12 +12,12 @@ use crate::tree::diff;
 const CONTEXT: usize = 3;
 /// Each is a word and the numbers that only tell it from its like: a virtual register, a label or a local symbol.
 const VIRTUAL_NAME: &str =
-    r"(%(?:r[dsq]?|fd?|hh?|p)|BB|\.Lpost_getpc|\.LJTI|\$L_brx_|__local_depot|prototype_)[0-9]+(?:_[0-9]+)?";
+    r"(?:%(?:r[dsq]?|fd?|hh?|p)|BB|\.Lpost_getpc|\.LJTI|\$L_brx_|__local_depot|prototype_)[0-9]+(?:_[0-9]+)?";
 
 patterns! {
     VIRTUAL = &format!(r"{VIRTUAL_NAME}(?-u:\b)");
     /// Those, and AMDGPU's registers, alone and in runs.
-    NUMBERED = &format!(r"{VIRTUAL_NAME}(?-u:\b)|(?-u:\b)([vsa])(?:([0-9]+)(?-u:\b)|\[([0-9]+):([0-9]+)\])");
+    NUMBERED = &format!(r"{VIRTUAL_NAME}(?-u:\b)|(?-u:\b)[vsa](?:[0-9]+(?-u:\b)|\[[0-9]+:[0-9]+\])");
 }
 
 /// A line of each side, where that has one.
@@ -34,12 +34,15 @@ pub fn hunks(before: &str, after: &str) -> Result<Vec<Vec<Row>>> {
         return Ok(Vec::new());
     }
     let mut rows = aligned([before, after], [before, after].map(masked))?;
+    let looks_alike = !rows.iter().any(|row| row.differs);
     mark_other_values(&mut rows);
-    let exact = [before, after].map(renumbered);
-    if exact[0] == exact[1] {
-        return Ok(Vec::new());
-    } else if !rows.iter().any(|row| row.differs) {
-        rows = aligned([before, after], exact)?;
+    if looks_alike {
+        let exact = [before, after].map(renumbered);
+        if exact[0] == exact[1] {
+            return Ok(Vec::new());
+        } else if !rows.iter().any(|row| row.differs) {
+            rows = aligned([before, after], exact)?;
+        }
     }
     let is_near = |at: usize| {
         rows[at.saturating_sub(CONTEXT)..].iter().take(at.min(CONTEXT) + 1 + CONTEXT).any(|row| row.differs)
@@ -51,16 +54,26 @@ pub fn hunks(before: &str, after: &str) -> Result<Vec<Vec<Row>>> {
 /// With the virtual names numbered as they first appear.
 pub fn renumbered(code: &str) -> String {
     let mut numbers = HashMap::new();
-    let numbered = |found: &Captures| {
+    without_numbers(code, &VIRTUAL, |name, text| {
         let next = numbers.len();
-        format!("{}{}", &found[1], numbers.entry(found[0].to_owned()).or_insert(next))
-    };
-    VIRTUAL.replace_all(code, numbered).into_owned()
+        *text += &numbers.entry(name).or_insert(next).to_string();
+    })
 }
 
 /// With no numbers on its names.
 fn masked(code: &str) -> String {
-    NUMBERED.replace_all(code, "$1$2").into_owned()
+    without_numbers(code, &NUMBERED, |_, _| ())
+}
+
+/// `add` writes what follows each name's word. A pattern's groups would cost more than the rest of a comparison.
+fn without_numbers<'a>(code: &'a str, names: &Regex, mut add: impl FnMut(&'a str, &mut String)) -> String {
+    let (mut text, mut done) = (String::with_capacity(code.len()), 0);
+    for name in names.find_iter(code) {
+        text.extend([&code[done..name.start()], name.as_str().trim_end_matches(|c: char| !c.is_ascii_alphabetic())]);
+        add(name.as_str(), &mut text);
+        done = name.end();
+    }
+    text + &code[done..]
 }
 
 /// The lines of the `shown` texts, paired as those of the `compared` ones are.
@@ -104,14 +117,12 @@ fn mark_other_values(rows: &mut [Row]) {
 
 /// For each operand that has any, its names.
 fn names(line: &str) -> Vec<Vec<String>> {
-    let of = |found: Captures| {
-        let end = |group| found.get(group)?.as_str().parse::<u16>().ok();
-        match end(4).zip(end(5)) {
-            Some((first, last)) => (first..=last).map(|number| format!("{}{number}", &found[2])).collect(),
-            None => vec![found[0].to_owned()],
-        }
+    let run = |name: &str| {
+        let (word, ends) = name.strip_suffix(']')?.split_once('[')?;
+        let (first, last) = ends.split_once(':')?;
+        Some((first.parse::<u16>().ok()?..=last.parse().ok()?).map(|number| format!("{word}{number}")).collect())
     };
-    NUMBERED.captures_iter(line).map(of).collect()
+    NUMBERED.find_iter(line).map(|name| run(name.as_str()).unwrap_or_else(|| vec![name.as_str().into()])).collect()
 }
 
 fn writes_its_first_name(line: &str) -> bool {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: benchmark-daily.sh FOLDER [exact|saves|lit|reduce]...
+# usage: benchmark-daily.sh FOLDER [exact|corpus|saves|lit|reduce]...
 # Measures a maintainer's daily commands, each beside its bare work; docs/performance.md says what each part runs.
 # Needs jq and `cargo build --release`.
 set -euo pipefail
@@ -10,17 +10,10 @@ source "$scripts/llvm-repository.sh"
 mkdir -p "$1"
 cd "$1"
 shift
-(($#)) || set -- exact saves lit reduce
+(($#)) || set -- exact corpus saves lit reduce
 corpus=$project/recipes/build/corpus
 lowering=llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp
 old=$("$WARPWATCH" build "$release" --tool llc)
-
-# usage: spend NAME COMMAND...
-# Adds the command's CPU time and wall time to NAME.times. A finding is no failure.
-spend() {
-  local TIMEFORMAT="%U %S %R"
-  { time "${@:2}" >"$1.out" 2>"$1.log" || (($? == 1)); } 2>>"$1.times"
-}
 
 # usage: ratio LABEL NAME BASELINE
 ratio() {
@@ -77,6 +70,40 @@ exact() {
   listed "one line of the lowering" 's/^    return PerformSHLCombine(N, DCI, OptLevel);$/    return SDValue();/'
   [[ -s changed.txt ]] || fail "that line changes no function"
   listed "a comment" '1a // A comment.'
+}
+
+# rocPRIM's reductions and scans, for seven types and seven GPUs.
+rocprim_ir() {
+  local hip source=$corpus/hip/rocprim-device.hip
+  hip=$(sdk hip)
+  mkdir -p rocprim
+  for type in char short int unsigned long float double; do sed "s/float/$type/g" "$source"; done >types.hip
+  for arch in gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950; do
+    [[ -f rocprim/$arch.ll ]] || "$old/clang" -std=c++17 -O2 -w --cuda-device-only --offload-arch=$arch --rocm-path="$hip" -nogpulib \
+      --hip-version=5.2.21153 -isystem "$hip/include" -include "$corpus/hip/prelude.h" -S -emit-llvm types.hip -o rocprim/$arch.ll
+  done
+}
+
+corpus() {
+  local new
+  new=$("$WARPWATCH" build 23 --tool llc)
+  rocprim_ir
+  rm -rf tenfold
+  for copy in {0..9}; do
+    mkdir -p "tenfold/$copy"
+    for file in rocprim/*.ll; do { cat "$file" && echo "; $copy"; } >"tenfold/$copy/${file##*/}"; done
+  done
+  for _ in 1 2; do
+    spend diff "$WARPWATCH" --json diff rocprim --good "$release" --bad 23 --out page
+    printf '%s\0' {"$old","$new"}/llc | xargs -0 -I{} find rocprim -name '*.ll' -printf '{}\0%p\0' |
+      spend compiles xargs -0 -n2 -P"$(nproc)" sh -c 'exec "$@" -o /dev/null' -
+  done
+  spend tenfold "$WARPWATCH" --json diff tenfold --good "$release" --bad 23 --out page
+  jq --exit-status --slurp '(.[0].kernels | length * 10) == (.[1].kernels | length) and .[0].skipped == []' diff.out tenfold.out >/dev/null ||
+    fail "diff left something out"
+  ! grep 'error' compiles.log || fail "a bare compile failed"
+  ratio "diff of $(jq '.kernels | length' diff.out) kernels, beside its compiles" diff compiles
+  ratio "ten times as many" tenfold diff
 }
 
 # usage: bare_compile_and_link FILE PROGRAM
@@ -149,7 +176,7 @@ reduce() {
 rm -f ./*.times
 for part; do
   case $part in
-  exact | saves | lit | reduce) "$part" ;;
+  exact | corpus | saves | lit | reduce) "$part" ;;
   *) fail "there is no part named $part" ;;
   esac
 done

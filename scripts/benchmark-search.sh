@@ -11,12 +11,6 @@ cd "$1"
 shift
 (($#)) || set -- planning regressions
 
-# usage: begin_commit BRANCH MESSAGE, for git fast-import
-begin_commit() {
-  printf 'commit refs/heads/%s\ncommitter warpwatch <warpwatch@example.invalid> %s +0000\ndata <<END\n%s\nEND\n' \
-    "$1" "$EPOCHSECONDS" "$2"
-}
-
 planning() {
   local n folders=(clang/lib/Sema clang/lib/CodeGen llvm/lib/Target/NVPTX llvm/lib/Transforms/Scalar mlir/lib)
   repository=$PWD/long.git
@@ -36,14 +30,6 @@ planning() {
     "$@" >/dev/null 2>&1
     "$scripts/measure.sh" "$n commits, with their paths cached" sh -c '"$@" >/dev/null 2>&1' - "$@"
   done
-}
-
-# usage: edit PATH SED_SCRIPT, in the commit that has begun
-edit() {
-  [[ -f work/$1 ]] || install -D -m 644 "$source_tree/$1" "work/$1"
-  sed -i -e "$2" "work/$1"
-  printf 'M 644 inline %s\ndata %s\n' "$1" "$(stat --format=%s "work/$1")"
-  cat "work/$1"
 }
 
 # usage: grow BRANCH

@@ -12,6 +12,13 @@ fail() {
   exit 1
 }
 
+# usage: spend NAME COMMAND...
+# Adds the command's CPU time and wall time to NAME.times. A finding is no failure.
+spend() {
+  local TIMEFORMAT="%U %S %R"
+  { time "${@:2}" >"$1.out" 2>"$1.log" || (($? == 1)); } 2>>"$1.times"
+}
+
 # usage: edit_copy FILE SED_SCRIPT, in a copy of the file under b/
 edit_copy() {
   [[ -f a/$1 ]] || install -D -m 644 "$source_tree/$1" "a/$1"
@@ -34,7 +41,7 @@ in_repository() {
 # Makes a bare repository whose first commit is the release, or takes one back to that commit.
 start_repository() {
   repository=$1
-  "$WARPWATCH" build "$release" --profile overlay >/dev/null
+  [[ -d $source_tree ]] || "$WARPWATCH" build "$release" --profile overlay >/dev/null
   if ! in_repository rev-parse --quiet --verify refs/heads/release >/dev/null 2>&1; then
     in_repository init --quiet --bare --initial-branch=main
     # The threshold streams every file into one pack.
@@ -43,6 +50,20 @@ start_repository() {
   fi
   in_repository update-ref refs/heads/main release
   in_repository read-tree release
+}
+
+# usage: begin_commit BRANCH MESSAGE, for git fast-import
+begin_commit() {
+  printf 'commit refs/heads/%s\ncommitter warpwatch <warpwatch@example.invalid> %s +0000\ndata <<END\n%s\nEND\n' \
+    "$1" "$EPOCHSECONDS" "$2"
+}
+
+# usage: edit PATH SED_SCRIPT, in the commit that has begun
+edit() {
+  [[ -f work/$1 ]] || install -D -m 644 "$source_tree/$1" "work/$1"
+  sed -i -e "$2" "work/$1"
+  printf 'M 644 inline %s\ndata %s\n' "$1" "$(stat --format=%s "work/$1")"
+  cat "work/$1"
 }
 
 # usage: change MESSAGE [PATH SED_SCRIPT]...

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::relevance::Relevance;
 use super::scope::Scope;
 use super::selection::Selection;
-use super::{Breadth, Candidate, Problem, RealCode, State, Verification, comparison};
+use super::{Candidate, Problem, RealCode, State, Verification, comparison};
 use crate::base::{Error, Result, files};
 use crate::bisect::Probe;
 use crate::bisect::repeat::Repeater;
@@ -59,8 +59,7 @@ impl Judge<'_> {
         let with = patched.as_ref().unwrap_or(tree);
         let (edits, relevance) = (with.edits_since(tree), Relevance::of(&patches));
         let scope = &Scope { without: tree, with, edits, breadth: candidate.breadth, relevance };
-        let (selection, mut parts) = (Selection::new(scope, candidate)?, corpus::reached(tree, scope.edits.keys())?);
-        parts.retain(|_| scope.breadth != Breadth::Glance);
+        let (selection, parts) = (Selection::new(scope, candidate)?, corpus::reached(tree, scope.edits.keys())?);
         let mut config = lab.config_for(cases).for_any_use();
         config.needs = config.needs.and(selection.needs(cx, scope)?);
         if !parts.is_empty() {
@@ -94,6 +93,13 @@ impl Judge<'_> {
         }
 
         let (compilers, mut real_code) = ([&without, &with], RealCode::default());
+        // Those that pass are remembered, so they cost nothing when they are run again below.
+        if candidate.may_well_lose_tests
+            && let Ok((tests, Some(fault))) = comparison::run(cx, scope, compilers, &selection, candidate)?
+        {
+            report.tests = Some(tests);
+            return failed(fault);
+        }
         for part in &parts {
             report.not_tested.extend(real_code.add(cx, scope, compilers, part, &candidate.breaks)?);
         }

@@ -4,6 +4,7 @@ mod branch;
 pub mod commits;
 mod checks;
 mod comparison;
+mod expectations;
 mod generators;
 mod judge;
 mod lit_test;
@@ -82,6 +83,8 @@ struct Candidate {
     like: Option<&'static str>,
     /// The paths that its culprit touched, whose tests must pass too.
     culprits_files: Vec<String>,
+    /// Then they are run before any real code is compiled.
+    may_well_lose_tests: bool,
 }
 
 /// Why there is nothing worth judging.

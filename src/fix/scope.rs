@@ -8,8 +8,6 @@ use crate::tree::Tree;
 /// How much of what a patch can affect is tried.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Breadth {
-    /// A quarter of each sample of tests, and no real code. It verifies nothing, and shows early what a patch loses.
-    Glance,
     /// A manifest's `tests`, and a quarter of each sample.
     Quick,
     /// Its `more-tests` too, and the whole samples.
@@ -36,6 +34,6 @@ impl Scope<'_> {
 
     /// How many files to take, of a sample that is usually this large.
     pub fn share(&self, usual: usize) -> usize {
-        if matches!(self.breadth, Breadth::Glance | Breadth::Quick) { usual.div_ceil(4) } else { usual }
+        if self.breadth == Breadth::Quick { usual.div_ceil(4) } else { usual }
     }
 }

@@ -182,15 +182,25 @@ fn lines_that_lose_a_test_of_both_trees_give_way_to_their_function_and_its_tests
     let without = source("", "  if (getenv(\"OTHER\")) word = \"other\";\n");
     let [kept, changed, added] = ["kept", "changed", "added"].map(|name| format!("clang/test/Words/{name}.c"));
     let other = expecting("other").replace("clang", "env OTHER=1 clang");
-    let older = repo.commit(&[(SEMA, &without), (&kept, &other), (&changed, &expecting("sema-1"))]);
+    // Only its first edit is of these lines, and the second would fail.
+    let [before, after] = [("sema-1", "table-0"), ("sema-bug", "table-1")].map(|(own, unrelated)| {
+        format!("{}// RUN: clang | FileCheck %s --check-prefix=TABLE\n// TABLE: {unrelated}\n", expecting(own))
+    });
+    let older = repo.commit(&[(SEMA, &without), (&kept, &other), (&changed, &before)]);
     let with = source("  word = getenv(\"OTHER\") ? \"other\" : \"sema-bug\";\n", "");
-    let bad = repo.commit(&[(SEMA, &with), (&changed, &expecting("sema-bug")), (&added, &expecting("sema-bug"))]);
+    let bad = repo.commit(&[(SEMA, &with), (&changed, &after), (&added, &expecting("sema-bug"))]);
     let found = repo.json(0, &format!("locate --good {older} --bad {bad} {QUESTION}"));
     let patch = &found["patches"][0];
     assert_eq!((&patch["name"], changed_lines(&found).len()), (&json!("revert-sema-in-full"), 2));
     assert_eq!((&patch["tests"]["changed"], &patch["tests"]["deleted"]), (&json!([changed]), &json!([added])));
 
-    // A backport deletes no test.
+    // Part of a function deletes no test, even if that is all it loses.
+    repo.git(&format!("rm --quiet {kept}"));
+    let later = repo.commit(&[(&kept.replace("kept", "newer"), &other)]);
+    let found = repo.json(0, &format!("locate --good {older} --bad {later} {QUESTION}"));
+    assert_eq!(found["patches"][0]["tests"]["deleted"], json!([added]));
+
+    // Nor does a backport.
     repo.git(&format!("revert --no-edit {bad}"));
     let found = repo.json(1, &format!("locate --good HEAD --bad {bad} {QUESTION}"));
     assert_eq!(each(&found["patches"], "state"), ["failed"]);

@@ -34,7 +34,8 @@ pub fn suspects(files: &[File], evidence: &Evidence) -> Vec<Suspect> {
         let most_used = file.items.iter().filter_map(use_of).max();
         let runs = evidence.coverage.is_empty() || most_used.map_or(!file.is_a_source(), |it| it > Use::Never);
         let of_file = [
-            (!runs, 0.01),
+            // A header's constants and inlined functions cannot be seen to run.
+            (!runs, if file.is_a_source() { 0.01 } else { 0.2 }),
             (is_of_the_pass(file, evidence), 200.0),
             (says_it(file, evidence), 3.0),
             (FOR_GPUS.is_match(&file.path), 3.0),

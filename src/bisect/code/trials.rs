@@ -55,7 +55,12 @@ impl Trials<'_> {
         note!("trying {}: {}", files[index].path, names.join(", "));
         let (mut edits, mut tried) = (self.harmless.clone(), Tried::default());
         self.add(&mut edits, batch)?;
-        let is_of_the_batch = |edits: &Vec<Edit>| edits.iter().any(|edit| batch.contains(&(index, edit.change)));
+        // `None` if nothing of the batch would be left.
+        let mended = |edits: &Edits, log: &str, drastic| -> Result<Option<Edits>> {
+            let own = mend::after(&files[index], &edits[&index], log, drastic)?;
+            let is_left = own.iter().any(|edit| batch.contains(&(index, edit.change)));
+            Ok(is_left.then(|| edits.clone().into_iter().chain([(index, own)]).collect()))
+        };
         let mut last_resort = None;
         for round in 0..=MENDS + 3 {
             let log = match self.run(&edits)? {
@@ -71,7 +76,7 @@ impl Trials<'_> {
                 Err(log) => log,
             };
             if round == 0 {
-                last_resort = Some(mend::after(&files[index], &edits[&index], &log, true)?).filter(is_of_the_batch);
+                last_resort = mended(&edits, &log, true)?;
             }
             let needed = mend::declared_in(files, headers, &edits, &log);
             tried.wants_a_header |= !needed.is_empty();
@@ -79,10 +84,9 @@ impl Trials<'_> {
                 self.add(&mut edits, &needed)?;
                 continue;
             }
-            let mended = Some(mend::after(&files[index], &edits[&index], &log, round >= MENDS)?);
-            let mended = mended.filter(|edits| round != MENDS + 1 && is_of_the_batch(edits));
-            let Some(mended) = mended.or_else(|| last_resort.take()) else { break };
-            edits.insert(index, mended);
+            let next = mended(&edits, &log, round >= MENDS)?.filter(|_| round != MENDS + 1);
+            let Some(next) = next.or_else(|| last_resort.take()) else { break };
+            edits = next;
         }
         Ok(tried)
     }

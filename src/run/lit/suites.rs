@@ -1,7 +1,7 @@
 //! Runs upstream's tests with a tree's own lit and its own test configuration.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::material::{LIT, files_for, top_folder};
 use super::{backends, drive, gather_programs, last_line};
 use crate::base::{Context, Result, digest, files, note, regex};
+use crate::history::Listing;
 use crate::toolchain::Toolchain;
 use crate::toolchain::programs::PYTHON;
 use crate::tree::Tree;
@@ -86,12 +87,26 @@ pub fn run(
         }
     }
     if !complaints.is_empty() {
-        let log = cx.store.record("logs", &format!("lit-{}-{}.log", toolchain.record.id, digest::of(&listing)));
+        let log = log_of(cx, toolchain, &listing);
         files::write_atomically(&log, complaints.as_bytes())?;
         note!("the output of the tests that fail on {} is in {}", toolchain.label, log.display());
     }
     files::write_json(&saved, &BTreeMap::from_iter(results.iter().filter(|(_, it)| **it != Outcome::Failed)))?;
     Ok(Ok(results))
+}
+
+/// What lit says of a test, unless it passes.
+pub fn failure(cx: &Context, tree: &Tree, toolchain: &Toolchain, test: &str) -> Result<Option<String>> {
+    let tests = &[test.to_owned()].into();
+    Ok(match run(cx, tree, toolchain, tests)?.map(|results| results.get(test).copied()) {
+        Ok(Some(Outcome::Passed)) => None,
+        Ok(Some(Outcome::Failed)) => Some(fs_err::read_to_string(log_of(cx, toolchain, &files_for(tree, tests)?))?),
+        other => Some(other.err().unwrap_or_default()),
+    })
+}
+
+fn log_of(cx: &Context, toolchain: &Toolchain, listing: &Listing) -> PathBuf {
+    cx.store.record("logs", &format!("lit-{}-{}.log", toolchain.record.id, digest::of(listing)))
 }
 
 /// Fills in upstream's template as CMake would. A setting not named here is empty or off.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: benchmark-main.sh FOLDER [revert|backports|cold|prefix|day|based|priced|folder]...
+# usage: benchmark-main.sh FOLDER [revert|backport|setreg|ptx|cold|based|prefix|day|priced|folder]...
 # Measures the search of the code, and bases; docs/performance.md says what each part runs. `day` and `priced` need `cold`
 # before them. The store must have no build of 21.1.8. Needs jq, micromamba and `cargo build --release`.
 set -euo pipefail
@@ -10,7 +10,7 @@ source "$scripts/llvm-repository.sh"
 mkdir -p "$1"
 cd "$1"
 shift
-(($#)) || set -- revert backports cold prefix day based priced folder
+(($#)) || set -- revert backport setreg ptx cold based prefix day priced folder
 
 # Debian has no base of this release.
 release=21.1.8
@@ -45,21 +45,29 @@ located() {
   echo "$3, from $2: $(sed -En 's/^([0-9]+) warpwatch: (located.*)/\2, at \1 CPU-s/p' "$1.log"), of $(cpu "$1") in all"
   jq --raw-output '"  pass \(.pass); \(.patches[0] | "\(.name) is \(.state), \(.tests.passed_after) of \(.tests.ran) tests pass"); \(
     [.diff // "" | splits("\n") | select(test("^[-+]([^-+]|$)"))] | length) lines of source"' "$1.out"
+  jq --exit-status '.patches[0].state == "verified"' "$1.out" >/dev/null || fail "no verified patch; see $PWD/$1.log"
 }
 
 revert() {
   located revert 21.1.8 nvptx-infer-addrspace-constant-select --bad-if crash -- "${nvptx[@]}"
 }
 
-backports() {
+backport() {
   located backport 23.1.1 nvptx-infer-addrspace-constant-select --bad-if crash -- "${nvptx[@]}"
+}
+
+setreg() {
   located setreg 23.1.1 amdgpu-setreg-immediate-range --bad-if success -- --target=amdgcn-amd-amdhsa -mcpu=gfx906 -nogpulib -S -emit-llvm
+}
+
+ptx() {
   located ptx 23.1.1 cuda-default-ptx-too-old --bad-if crash --matching 'PTX version 4\.2 does not support' -- \
     -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_70 -S
 }
 
 cold() {
   afresh cold "$WARPWATCH" --json build "$release" --profile full "${llc[@]}"
+  { jq --exit-status .bin cold.out >/dev/null && grep --quiet 'from source' cold.log; } || fail "nothing was built; see $PWD/cold.log"
   echo "cold llc: $(cpu cold) CPU-s"
 }
 
@@ -88,8 +96,8 @@ grow() {
   mapfile -t sources < <(cd "$source_tree" && shopt -s globstar &&
     openings llvm/lib/{Analysis,CodeGen,IR,MC,Transforms,Target/NVPTX}/**/*.cpp | cut -d' ' -f1)
   rm -rf work
-  RANDOM=1
   for ((n = 100; n > 0; n--)); do
+    ((n < 100)) || RANDOM=1
     begin_commit backwards "Before $n"
     ((n < 100)) || echo "from $(in_repository rev-parse release)"
     for ((count = RANDOM % 4; count >= 0; count--)); do
@@ -119,6 +127,7 @@ searched() {
   afresh "$1" "$WARPWATCH" --json bisect "$2.ll" --repo "$repository" --good day~100 --bad day --proof "$3" "${@:4}" \
     --bad-if match --matching "${wrong[$2]}" -- "${nvptx[@]}"
   jq --exit-status ".pull_request == $2 and .proof == \"$3\"" "$1.out" >/dev/null || fail "no $3 proof of commit $2; see $PWD/$1.log"
+  jq --exit-status '.compiles > 0' "$1.out" >/dev/null || fail "the store had this search's compilers"
   echo "commit $2, $1: $(jq .compiles "$1.out") compiles and $(cpu "$1") CPU-s"
 }
 
@@ -185,10 +194,10 @@ priced() {
 }
 
 # usage: agrees BASE RELEASE
-# A source, a header and a table are changed. Each shows in the PTX of upstream's tests.
+# A source, a header and a table are changed. Both compilers are given the NVPTX tests whose names start with a to d.
 agrees() {
   local folder=llvm/lib/Target/NVPTX source_tree=$WARPWATCH_HOME/sources/$2/tree
-  edit_copy llvm/lib/CodeGen/SelectionDAG/DAGCombiner.cpp 's/^    if (SDValue Op = BuildSDIV(N))$/    if (SDValue Op = SDValue())/'
+  edit_copy llvm/lib/CodeGen/SelectionDAG/DAGCombiner.cpp 's/^    if (SDValue Op = BuildUDIV(N))$/    if (SDValue Op = SDValue())/'
   edit_copy $folder/NVPTXSubtarget.h 's/return PTXVersion;/return PTXVersion + 1;/'
   edit_copy $folder/NVPTXInstrInfo.td 's/(ins), "ret", /(ins), "ret.uni", /'
   take_diff agree.diff
@@ -198,11 +207,12 @@ agrees() {
     [[ -s $kind.out ]] || fail "$(cat $kind.log)"
     for test in "$source_tree"/llvm/test/CodeGen/NVPTX/[a-d]*.ll; do
       LLVM_DISABLE_SYMBOLIZATION=1 "$(cat $kind.out)/llc" "${nvptx[@]}" <"$test" 2>/dev/null || echo "$test fails"
-    done >$kind.ptx
-  done 2>/dev/null
-  grep --quiet 'ret\.uni' full.ptx || fail "the patch does not show"
+    done >$kind.ptx 2>/dev/null
+    echo 'define i32 @f(i32 %a) { %q = udiv i32 %a, 7 ret i32 %q }' | "$(cat $kind.out)/llc" "${nvptx[@]}" -mattr=+ptx70 >shows.ptx
+    (($(grep -c -e 'div\.u32' -e '^\.version 7\.1' -e 'ret\.uni' shows.ptx) == 3)) || fail "an edit does not show in the $kind build"
+  done
   cmp overlay.ptx full.ptx || fail "an overlay on $1 and a full build differ"
-  echo "$1 at $2: an overlay of $(cpu overlay) CPU-s and a full build agree on $(wc -l <full.ptx) lines of PTX"
+  echo "$1 at $2: an overlay of $(cpu overlay) CPU-s and a full build agree on the PTX of $(grep -c '^\.version' full.ptx) tests"
 }
 
 prefix() {
@@ -221,7 +231,7 @@ folder() {
 
 for part; do
   case $part in
-  revert | backports | cold | day | based | priced | prefix | folder) "$part" ;;
+  revert | backport | setreg | ptx | cold | day | based | priced | prefix | folder) "$part" ;;
   *) fail "there is no part named $part" ;;
   esac
 done

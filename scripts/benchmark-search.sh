@@ -42,8 +42,9 @@ grow() {
     llvm/lib/Transforms/Utils/{LowerAtomic,LowerInvoke,Mem2Reg,InstructionNamer,CountVisits}.cpp)
   local others=(clang/docs/ReleaseNotes.rst clang/test/Sema/arg-scope.c mlir/lib/IR/Block.cpp libcxx/src/any.cpp)
   rm -rf work
-  RANDOM=1
   for ((n = 1; n <= 240; n++)); do
+    # A subshell would seed it afresh.
+    ((n > 1)) || RANDOM=1
     begin_commit "$1" "Change $n (#$n)"
     ((n > 1)) || echo "from $(in_repository rev-parse release)"
     case $n in

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # usage: baseline.sh SOURCE BUILD_FOLDER [llc]
-# Estimates what a cold clang, or llc for NVPTX, costs by hand, from a random sample of its files.
+# Estimates what a cold clang, or llc for NVPTX, costs by hand, from a random SAMPLE of its files.
 # It takes clang, lld, TableGen, CMake, Ninja and ccache from PATH. Building TableGen and linking are not counted.
 set -euo pipefail
 
-sample=150
+sample=${SAMPLE:-150}
 source=$1 program=${3:-clang}
 options=(-DLLVM_TARGETS_TO_BUILD=NVPTX)
 if [[ $program == clang ]]; then

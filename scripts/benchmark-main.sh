@@ -31,7 +31,7 @@ afresh() {
 # With the compiler and the tools that warpwatch has fetched.
 by_hand() {
   local tools=("$WARPWATCH_HOME"/tools/*/bin)
-  PATH=$("$WARPWATCH" build 22.1.8 --tool clang --tool lld):$(IFS=: && echo "${tools[*]}"):$PATH "$@"
+  PATH=$("$WARPWATCH" build 22.1.8 --tool clang --tool ld.lld):$(IFS=: && echo "${tools[*]}"):$PATH "$@"
 }
 
 conda_prefix() {

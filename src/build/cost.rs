@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::overlay::Plan;
+use super::seldom::is_seldom;
 use super::workspace::Workspace;
 use crate::base::Result;
 use crate::history::Listing;
@@ -51,7 +52,7 @@ fn pending(plan: &mut Plan, units: &BTreeSet<usize>, inputs: &Listing, workspace
         if object.exists() {
             !plan.includes.of_unit(unit).is_disjoint(&changed)
         } else {
-            object.parent().is_some_and(Path::exists)
+            object.parent().is_some_and(Path::exists) && !is_seldom(unit.output())
         }
     };
     Ok(units.iter().filter(is_pending).count())

@@ -5,18 +5,19 @@ use std::path::Path;
 
 use super::link::{self, Extras};
 use super::ninja::{Edge, Graph};
-use super::program::{Program, belongs_to};
+use super::pch::{self, Header};
+use super::program::{OPTIMISED, Program, belongs_to};
+use super::seldom::{self, Deferred};
+use super::shadows;
 use super::workspace::{Work, Workspace};
-use super::{pch, shadows};
-use crate::base::{Result, files};
+use crate::base::{Error, Result, files};
 use crate::case::{Backend, Needs, Tool};
 use crate::history::Listing;
 use crate::tree::Tree;
 
 pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
     let mut graph = workspace.move_to(tree, inputs)?;
-    let targets = rewrite(workspace, &mut graph, inputs, needs)?;
-    let work = workspace.make(&graph, &targets)?;
+    let work = rewrite(workspace, &mut graph, inputs, needs)?.make(workspace, &graph)?;
 
     for (name, target) in needs.programs().filter(|(_, target)| graph.producer(target).is_some()) {
         let program = workspace.build().join("bin").join(target);
@@ -34,8 +35,42 @@ pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &N
     Ok(work)
 }
 
-/// Makes CMake's graph lean, and gives the targets to make.
-pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs: &Needs) -> Result<Vec<String>> {
+/// What is left to decide when a graph has been made lean: the links of the tools.
+pub struct Links {
+    targets: Vec<String>,
+    tools: Vec<Program>,
+    headers: Vec<Header>,
+    extras: Extras,
+    deferred: Deferred,
+}
+
+impl Links {
+    fn make(mut self, workspace: &Workspace, lean: &Graph) -> Result<Work> {
+        let mut work = Work::default();
+        loop {
+            let mut graph = lean.clone();
+            for tool in &self.tools {
+                link::rewrite(workspace, &mut graph, &self.deferred.leave_out_of(tool), &self.headers, &self.extras)?;
+            }
+            if self.deferred.is_empty() {
+                return Ok(work + workspace.make(&graph, &self.targets)?);
+            }
+            let objects = self.tools.iter().flat_map(|tool| graph.edges[tool.link].prerequisites());
+            work = work + workspace.make(&graph, &Vec::from_iter(objects.cloned()))?;
+            let earlier = workspace.log_text().len();
+            match workspace.make(&graph, &self.targets) {
+                Ok(rest) => return Ok(work + rest),
+                Err(Error::DoesNotBuild { reason, .. }) if seldom::lacks_a_symbol(&reason) => {
+                    self.deferred.recall(&workspace.log_text()[earlier..], &graph)?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+/// Makes CMake's graph lean.
+pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs: &Needs) -> Result<Links> {
     if needs.tools.iter().all(|tool| graph.producer(tool.program()).is_none()) {
         let names: Vec<_> = needs.tools.iter().map(|tool| tool.program()).collect();
         return Err(workspace.does_not_build(&format!("it has no CMake target {}", names.join(" or "))));
@@ -48,10 +83,12 @@ pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs
     let wanted: Vec<usize> = tools.filter_map(|name| Some(Program::named(graph, name, &omitted)?.link)).collect();
     let programs: Vec<Program> =
         graph.reachable(&targets).into_iter().filter_map(|edge| Program::at(graph, edge, &omitted)).collect();
-    // The other programs are the build's own generators, and TableGen is too slow unoptimised.
+    // The other programs are the build's own generators. TableGen is too slow unoptimised, but for its emitters.
     let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
     for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
-        graph.edges[unit].add_flag("-O1");
+        if !graph.edges[unit].output().ends_with("Emitter.cpp.o") {
+            graph.edges[unit].add_flag(OPTIMISED);
+        }
     }
     let mut includes = workspace.includes(inputs.keys(), graph)?;
     let units = programs.iter().flat_map(Program::units).collect();
@@ -60,12 +97,12 @@ pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs
         let reads = includes.of_unit(&graph.edges[unit]);
         shadows::guard(&mut graph.edges[unit], &mut includes, &reads);
     }
-    let (for_tools, for_generators) = (Extras::omitting_backends(inputs, needs), Extras::default());
-    for program in &programs {
-        let extras = if wanted.contains(&program.link) { &for_tools } else { &for_generators };
-        link::rewrite(workspace, graph, program, &headers, extras)?;
+    let (tools, generators): (Vec<_>, _) = programs.into_iter().partition(|program| wanted.contains(&program.link));
+    for generator in &generators {
+        link::rewrite(workspace, graph, generator, &headers, &Extras::for_generators())?;
     }
-    Ok(targets)
+    let extras = Extras { arguments: vec!["-Wl,--error-limit=0".into()], ..Extras::omitting_backends(inputs, needs) };
+    Ok(Links { deferred: Deferred::among(&tools, workspace, graph, &includes)?, targets, tools, headers, extras })
 }
 
 /// Removes every dependency on these back ends, so that not even their TableGen files are made.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ninja::{Edge, Graph, word};
 use super::pch::Header;
-use super::program::{Program, is_archive};
+use super::program::{Program, is_archive, is_optimised};
 use super::workspace::{OWN_FOLDER, Workspace};
 use crate::base::{Result, files};
 use crate::case::{Backend, Needs};
@@ -41,9 +41,15 @@ pub struct Extras {
     pub arguments: Vec<String>,
     /// Source that defines what the omitted libraries would have.
     pub stand_ins: String,
+    /// Whether the program's unoptimised objects follow its libraries.
+    pub optimised_first: bool,
 }
 
 impl Extras {
+    pub fn for_generators() -> Self {
+        Self { optimised_first: true, ..Self::default() }
+    }
+
     pub fn omitting_backends(inputs: &Listing, needs: &Needs) -> Self {
         let present: BTreeSet<&str> = inputs.keys().filter_map(|path| reach::backend_of(path)).collect();
         let is_identifier = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric());
@@ -84,7 +90,13 @@ pub fn rewrite(
     let stem = format!("{OWN_FOLDER}/link/{}", link.output().replace('/', "_"));
     let units: BTreeSet<usize> = program.units().collect();
     let used = headers.iter().filter(|header| header.users.iter().any(|unit| units.contains(unit)));
-    link.inputs.extend(used.map(|header| graph.edges[header.edges[1]].output().to_owned()));
+    link.inputs.extend(used.filter_map(|header| Some(graph.edges[header.object?].output().to_owned())));
+    // Of an inline function's copies, the linker keeps the first.
+    let is_slow = |object: &mut String| {
+        extras.optimised_first && graph.producer(object).is_some_and(|unit| !is_optimised(&graph.edges[unit]))
+    };
+    let last = Vec::from_iter(link.inputs.extract_if(.., is_slow));
+    link.implicit.extend(last.iter().cloned());
     if let Some(&donor) = program.own.first().filter(|_| !extras.stand_ins.is_empty()) {
         link.inputs.push(add_stand_ins(workspace, graph, donor, &stem, &extras.stand_ins)?);
     }
@@ -106,7 +118,7 @@ pub fn rewrite(
             arguments.push(argument);
         }
     }
-    arguments.extend(extras.arguments.iter().cloned());
+    arguments.extend(last.into_iter().chain(extras.arguments.iter().cloned()));
     arguments.push("-Wl,--gc-sections,--no-export-dynamic".to_owned());
     let list = format!("{stem}.rsp");
     let text: String = arguments

@@ -11,6 +11,7 @@ mod options;
 mod overlay;
 mod pch;
 mod program;
+mod seldom;
 mod shadows;
 pub mod strict;
 mod workspace;

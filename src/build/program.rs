@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use super::ninja::{Edge, Graph};
 use crate::case::Backend;
 
+/// For the files that TableGen spends its time in.
+pub const OPTIMISED: &str = "-O1";
+
 /// Indexes into a graph's edges.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -69,6 +72,10 @@ pub fn belongs_to(graph: &Graph, path: &str, backends: &[Backend]) -> bool {
     let folder =
         first_member.map_or(path, String::as_str).strip_prefix("lib/Target/").and_then(|rest| rest.split('/').next());
     backends.iter().any(|backend| Some(backend.name()) == folder)
+}
+
+pub fn is_optimised(unit: &Edge) -> bool {
+    unit.get("FLAGS").split(' ').any(|flag| flag == OPTIMISED)
 }
 
 /// Everything but the file names that decides what a compilation produces.

@@ -118,7 +118,7 @@ impl Job<'_> {
                 left.insert(path);
             }
         }
-        workspace.make_what_is_read(&graph, &mut includes, &units, tables)?;
+        workspace.make_what_is_read(&graph, &mut includes, &units, tables, &[])?;
         let (mut targets, object_of) = (Vec::new(), |unit: &Edge| format!("{OWN_FOLDER}/strict/{}", unit.output()));
         for unit in units.into_iter().map(|unit| &plain.edges[unit]) {
             let object = object_of(unit);

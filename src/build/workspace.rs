@@ -18,6 +18,7 @@ use crate::base::{
     Context, Counter, Error, Exit, Kind, Lock, Process, Result, bad_environment, digest, files, note, patterns,
     variable,
 };
+use crate::case::Backend;
 use crate::history::{Blob, Listing, Mode};
 use crate::tree::{Tree, differences};
 
@@ -38,6 +39,8 @@ const SIGNS_OF_A_KILL: [&str; 6] = [
 ];
 
 patterns! {
+    /// A line of a script that only names a source file.
+    LISTED_SOURCE = r"(?m)^[ \t]*[\w/.-]+\.(c|cpp|h)[ \t]*\r?\n";
     KILLED = &format!("^({})", SIGNS_OF_A_KILL.join("|"));
     /// How CMake and LLVM's scripts say that this machine's tools will not do for a tree.
     UNFIT_HOST = r"^  (CMake [\d.]+ or higher is required|Compatibility with CMake|Policy CMP\d+ may not be set|Could NOT find |Host compiler |(Host \w+|libstdc\+\+) version (must|should) be)";
@@ -48,6 +51,9 @@ patterns! {
 struct Configured {
     scripts: Vec<String>,
     scripts_digest: String,
+    /// Of the scripts without their lists of sources, which decide nothing that CMake keeps in its cache.
+    #[serde(default)]
+    settings_digest: String,
     /// LLVM's CMake code globs, so the names of all files count too.
     names_digest: String,
     generated: BTreeSet<String>,
@@ -57,6 +63,14 @@ struct Configured {
 pub struct Work {
     pub compiles: u64,
     pub links: u64,
+}
+
+impl std::ops::Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { compiles: self.compiles + other.compiles, links: self.links + other.links }
+    }
 }
 
 pub struct Workspace<'a> {
@@ -150,16 +164,23 @@ impl<'a> Workspace<'a> {
         let scripts_digest = |scripts: &[String]| {
             digest::of(&(&host.cmake, &command, Vec::from_iter(scripts.iter().map(|path| inputs.get(path)))))
         };
+        let settings_digest = |scripts: &[String]| {
+            let text = |path: &String| std::fs::read(self.source().join(path)).unwrap_or_default();
+            let settings = |path| LISTED_SOURCE.replace_all(&String::from_utf8_lossy(&text(path)), "").into_owned();
+            digest::of(&(&host.cmake, &command, Vec::from_iter(scripts.iter().map(settings))))
+        };
         let names_digest = digest::of(&Vec::from_iter(inputs.keys()));
         let read_graph =
             || -> Result<Graph> { Ok(Graph::parse(&fs::read_to_string(build.join("build.ninja"))?, &build)) };
 
         let last: Configured = files::read_json(&state)?.unwrap_or_default();
-        if last.scripts_digest != scripts_digest(&last.scripts) {
+        if last.scripts_digest == scripts_digest(&last.scripts) {
+            if last.names_digest == names_digest {
+                return read_graph();
+            }
+        } else if last.settings_digest != settings_digest(&last.scripts) {
             // The cache would keep the old tree's default for every option.
             files::remove_if_present(&build.join("CMakeCache.txt"))?;
-        } else if last.names_digest == names_digest {
-            return read_graph();
         }
         files::write_json(&state, &Configured { generated: last.generated.clone(), ..Configured::default() })?;
         note!("configuring {}", self.label);
@@ -174,7 +195,13 @@ impl<'a> Workspace<'a> {
             graph.cmake_inputs.iter().filter_map(|path| path.strip_prefix(&prefix)).map(str::to_owned).collect();
         files::write_json(
             &state,
-            &Configured { scripts_digest: scripts_digest(&scripts), scripts, names_digest, generated },
+            &Configured {
+                scripts_digest: scripts_digest(&scripts),
+                settings_digest: settings_digest(&scripts),
+                scripts,
+                names_digest,
+                generated,
+            },
         )?;
         Ok(graph)
     }
@@ -233,13 +260,15 @@ impl<'a> Workspace<'a> {
         outcome.map(|()| work)
     }
 
-    /// Makes the `wanted` files of the build folder and all that the units read, and gives them.
+    /// Makes the `wanted` files of the build folder and all that the units read, but for the tables of some back ends,
+    /// and gives them.
     pub fn make_what_is_read(
         &self,
         graph: &Graph,
         includes: &mut Includes,
         units: &BTreeSet<usize>,
         mut wanted: BTreeSet<String>,
+        but_for: &[Backend],
     ) -> Result<BTreeSet<String>> {
         let mut made = None;
         // A generated file can include others, which shows only once it exists.
@@ -247,7 +276,7 @@ impl<'a> Workspace<'a> {
             for &unit in units {
                 let closure = includes.of_unit(&graph.edges[unit]);
                 let derived = closure.iter().filter_map(|&file| includes.name(file).strip_prefix(DERIVED));
-                wanted.extend(derived.map(str::to_owned));
+                wanted.extend(derived.filter(|path| !program::belongs_to(graph, path, but_for)).map(str::to_owned));
             }
             if made.replace(wanted.len()) == Some(wanted.len()) {
                 return Ok(wanted);
@@ -255,6 +284,10 @@ impl<'a> Workspace<'a> {
             self.make(graph, &Vec::from_iter(wanted.iter().filter(|path| graph.producer(path).is_some()).cloned()))?;
             includes.reread_derived();
         }
+    }
+
+    pub fn log_text(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
     }
 
     pub fn does_not_build(&self, reason: &str) -> Error {

@@ -68,8 +68,7 @@ fn a_file_that_fails_with_the_precompiled_header_is_compiled_plainly() {
         "static const char *fromHeader = \"sema-plain\";\nconst char *sema() { return fromHeader; }\n",
     )]);
     assert_eq!(words(&repo.build("HEAD")), "sema-plain header-1 table-1");
-    let logs = std::fs::read_dir(repo.store.join("logs")).unwrap();
-    let log: String = logs.map(|log| std::fs::read_to_string(log.unwrap().path()).unwrap()).collect();
+    let log = logs_of(&repo);
     assert_eq!(log.matches("plainly").count(), 1, "{log}");
     assert!(log.contains("Precompiling"), "{log}");
 }
@@ -294,4 +293,118 @@ fn no_build_compiler_or_script_gets_a_token() {
         let variables = std::fs::read_to_string(repo.path(name)).unwrap();
         assert!(variables.contains("PATH=") && !variables.contains("s3cret"), "{name}");
     }
+}
+
+/// Two libraries whose files all include one large header, and a third of one file. The program prints a word from each.
+fn with_a_shared_header(large: &str) -> Miniature {
+    let repo = Miniature::new();
+    let mut script = repo.git("show HEAD:llvm/CMakeLists.txt");
+    let mut main = String::from("#include <cstdio>\nint main() {\n");
+    for (library, files) in [("one", 3), ("two", 3), ("small", 1)] {
+        let header = format!("#pragma once\ntemplate <class T> T own_{library}(T it) {{ return it; }}\n");
+        repo.write(&format!("repo/llvm/{library}/Own.h"), header);
+        for n in 0..files {
+            let source = format!(
+                "#include \"Own.h\"\n#include \"Large.h\"\nconst char *{library}{n}() {{ return own_{library}(shared()); }}\n"
+            );
+            repo.write(&format!("repo/llvm/{library}/{n}.cpp"), source);
+        }
+        script += &format!(
+            "file(GLOB {library} {library}/*.cpp)\nadd_library({library} STATIC ${{{library}}})\n\
+             target_link_libraries(clang {library})\n"
+        );
+        main += &format!("const char *{library}0(); std::printf(\"%s \", {library}0());\n");
+    }
+    repo.commit(&[("llvm/CMakeLists.txt", &script), ("llvm/tools/clang.cpp", &(main + "}\n")), (LARGE, large)]);
+    repo
+}
+
+const LARGE: &str = "llvm/include/Large.h";
+
+fn large_saying(word: &str) -> String {
+    format!("#pragma once\ninline const char *shared() {{ return \"{word}\"; }}\n{}", "// Weight.\n".repeat(50_000))
+}
+
+fn logs_of(repo: &Miniature) -> String {
+    let logs = std::fs::read_dir(repo.store.join("logs")).unwrap();
+    logs.map(|log| std::fs::read_to_string(log.unwrap().path()).unwrap()).collect()
+}
+
+#[test]
+fn a_header_that_folders_share_is_precompiled_once_and_each_change_to_it_reaches_them() {
+    let repo = with_a_shared_header(&large_saying("first"));
+    assert_eq!(words(&repo.build("HEAD")), "first first first");
+    let log = logs_of(&repo);
+    assert_eq!((log.matches("Precompiling warpwatch/pch/layer-").count(), log.matches("plainly").count()), (1, 0));
+
+    // Of one length, so that a header which is chained to it need not change.
+    assert_eq!(words(&repo.build(&repo.commit(&[(LARGE, &large_saying("other"))]))), "other other other");
+    let hidden = repo.commit(&[("llvm/two/Large.h", &large_saying("nearer").replace("inline", "static"))]);
+    assert_eq!(words(&repo.build(&hidden)), "other nearer other");
+    repo.git("rm --quiet llvm/two/Large.h");
+    assert_eq!(words(&repo.build(&repo.commit(&[(LARGE, &large_saying("first"))]))), "first first first");
+}
+
+#[test]
+fn folders_keep_their_headers_when_the_shared_one_does_not_compile_alone() {
+    let needy = large_saying("first") + "#ifndef OWN\n#error alone\n#endif\n";
+    let repo = with_a_shared_header(&needy);
+    for library in ["one", "two", "small"] {
+        let path = format!("llvm/{library}/Own.h");
+        repo.commit(&[(&path, &(repo.git(&format!("show HEAD:{path}")) + "#define OWN\n"))]);
+    }
+    assert_eq!(words(&repo.build("HEAD")), "first first first");
+    let log = logs_of(&repo);
+    assert!(log.contains("problem: alone") && log.contains("small/0.cpp plainly"), "{log}");
+    assert_eq!(log.matches("plainly").count(), 1, "{log}");
+}
+
+#[test]
+fn cmakes_cache_outlives_a_list_of_sources_but_not_an_options_default() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt");
+    let with = |word: &str, listed: &str| {
+        let script = format!(
+            "{script}set(WORD {word} CACHE STRING \"\")\ntarget_compile_definitions(Core PRIVATE WORD=\"${{WORD}}\")\n\
+             if(DEFINED SEEN)\nmessage(\"the cache was kept\")\nendif()\nset(SEEN 1 CACHE STRING \"\")\n\
+             target_sources(clang PRIVATE\n  tools/clang.cpp\n{listed})\n"
+        );
+        let sema = "const char *sema() { return WORD; }\n";
+        let commit = repo.commit(&[("llvm/CMakeLists.txt", &script), (SEMA, sema), ("llvm/tools/more.cpp", "")]);
+        (words(&repo.build(&commit)), logs_of(&repo).matches("the cache was kept").count())
+    };
+    assert_eq!(with("first", ""), ("first header-1 table-1".into(), 0));
+    assert_eq!(with("first", "  tools/more.cpp\n"), ("first header-1 table-1".into(), 1));
+    assert_eq!(with("second", ""), ("second header-1 table-1".into(), 1));
+}
+
+#[test]
+fn a_file_that_is_seldom_called_is_compiled_once_the_link_lacks_it_or_if_it_registers_something() {
+    let repo = Miniature::new();
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt")
+        + "add_subdirectory(lib/Object)\ntarget_link_libraries(Core Object)\n";
+    let calling = |name: &str| format!("const char *{name}();\nconst char *sema() {{ return {name}(); }}\n");
+    let compiled = |name: &str| logs_of(&repo).contains(&format!("Object.dir/{name}.cpp.o\n"));
+    repo.write(
+        "repo/llvm/lib/Object/CMakeLists.txt",
+        "file(GLOB sources *.cpp)\nadd_library(Object STATIC ${sources})",
+    );
+    repo.commit(&[
+        ("llvm/CMakeLists.txt", &script),
+        ("llvm/lib/Object/Near.cpp", "const char *far();\nconst char *near() { return far(); }\n"),
+        ("llvm/lib/Object/Far.cpp", "const char *far() { return \"far\"; }\n"),
+        ("llvm/lib/Object/Pasted.cpp", "#define NAME(a, b) a##b\nconst char *NAME(pas, ted)() { return \"glued\"; }\n"),
+        ("llvm/lib/Object/Option.cpp", "namespace cl { struct opt {}; }\ncl::opt option;\n"),
+    ]);
+    assert_eq!(words(&repo.build("HEAD")), "sema-1 header-1 table-1");
+    assert_eq!(["Near", "Far", "Pasted", "Option"].map(compiled), [false, false, false, true]);
+
+    assert_eq!(words(&repo.build(&repo.commit(&[(SEMA, &calling("near"))]))), "far header-1 table-1");
+    assert_eq!(["Near", "Far", "Pasted"].map(compiled), [true, true, false]);
+    let built = repo.build(&repo.commit(&[(SEMA, &(calling("near") + "int more;\n"))]));
+    assert_eq!((work(&built), logs_of(&repo).matches("FAILED").count()), ((1, 1), 2));
+
+    assert_eq!(words(&repo.build(&repo.commit(&[(SEMA, &calling("pasted"))]))), "glued header-1 table-1");
+    repo.commit(&[(SEMA, &calling("nowhere"))]);
+    repo.fails(1, "build HEAD --repo repo", "undefined symbol: nowhere");
 }

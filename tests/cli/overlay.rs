@@ -68,3 +68,16 @@ fn a_new_diagnostic_recompiles_only_its_users_and_leaves_the_others_their_words(
     );
     assert_eq!(recompiled, ["DiagnosticIDs.cpp", "SemaNVPTX.cpp"]);
 }
+
+#[test]
+fn a_header_that_no_table_includes_has_tablegen_run_for_no_back_end() {
+    let selectors = || {
+        let workspaces = std::fs::read_dir(shared_store().join("workspaces")).into_iter().flatten().flatten();
+        workspaces.filter(|it| it.path().join("build/lib/Target/AMDGPU/AMDGPUGenDAGISel.inc").exists()).count()
+    };
+    let before = selectors();
+    let edits = [("llvm/lib/Remarks/YAMLRemarkParser.h", "namespace llvm {", "// Changed.\nnamespace llvm {")];
+    let (_, recompiled, run) = clang_with(&edits, "-Wall", "");
+    assert_eq!(recompiled, ["RemarkParser.cpp", "YAMLRemarkParser.cpp"], "{}", run.stderr);
+    assert_eq!(selectors(), before);
+}

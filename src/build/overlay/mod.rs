@@ -8,6 +8,7 @@ mod foreign;
 mod parts;
 pub mod plan;
 mod removed;
+mod tables;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -89,7 +90,7 @@ impl<'a> Overlay<'a> {
             removed::flags(&source.unwrap_or_default(), from_tree).iter().for_each(|flag| unit.add_flag(flag));
         }
         let extra_flag = options::extra_flag(self.tree.version(self.inputs)?);
-        let of_headers = headers.iter().flat_map(|header| header.edges.map(|edge| (edge, &header.contents)));
+        let of_headers = headers.iter().flat_map(|header| header.edges().map(|edge| (edge, &header.contents)));
         for (edge, closure) in closures.iter().map(|(unit, closure)| (*unit, closure)).chain(of_headers) {
             // CMake would have every generated header made first, even those that the base supplies.
             let not_supplied = closure

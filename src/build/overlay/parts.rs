@@ -133,7 +133,7 @@ pub fn unpack_members(archive: &Path, to: &Path) -> Result<bool> {
     Ok(are_plain)
 }
 
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

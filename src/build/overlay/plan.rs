@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::diagnostics::{self, APPENDED};
+use super::tables::Tables;
 use super::{Overlay, Parts};
 use crate::base::{Result, digest, files};
 use crate::build::includes::{DERIVED, FileId, Includes};
@@ -24,6 +25,8 @@ struct Baseline {
     members: BTreeMap<String, String>,
     /// The objects of each program.
     programs: BTreeMap<String, BTreeSet<String>>,
+    #[serde(default)]
+    tables: Vec<Tables>,
 }
 
 pub struct Plan {
@@ -51,14 +54,20 @@ impl Plan {
 pub fn make(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
     let omitted = omitted_backends(overlay.inputs, &overlay.needs);
     let baseline = files::cached(&workspace.root.join("baseline.json"), || baseline(overlay, base, workspace))?;
-    let base_derived = if overlay.only_edits_sources() {
-        None
-    } else {
-        let name = format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay))));
-        Some(files::cached(&workspace.root.join(name), || base_derived(overlay, workspace, &omitted))?)
+    let is_settled = |tables: &&Tables| overlay.changed.iter().all(|path| tables.ignore(path));
+    let mut settled = Vec::from_iter(baseline.tables.iter().filter(is_settled));
+    let (graph, base_derived, settled) = loop {
+        let backends = Vec::from_iter(settled.iter().map(|tables| tables.backend));
+        let name = format!("derived-{}.json", digest::of(&(&overlay.needs, is_within_clang(overlay), &backends)));
+        let of_base =
+            || files::cached(&workspace.root.join(name), || base_derived(overlay, workspace, &omitted, &backends));
+        let base_derived = (!overlay.only_edits_sources()).then(of_base).transpose()?;
+        let graph = workspace.move_to(overlay.tree, overlay.inputs)?;
+        settled.retain(|tables| tables.are_made_alike_in(&graph));
+        if settled.len() == backends.len() {
+            break (graph, base_derived, backends);
+        }
     };
-
-    let graph = workspace.move_to(overlay.tree, overlay.inputs)?;
     // A deleted header still counts as found, so that whatever includes it is recompiled, and fails.
     let mut includes = workspace.includes(
         overlay.inputs.keys().chain(overlay.changed.iter().filter(|path| !overlay.inputs.contains_key(*path))),
@@ -96,7 +105,7 @@ pub fn make(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Resul
     let all_units: BTreeSet<usize> = programs.values().flat_map(Program::units).collect();
     let units = in_scope(overlay, &graph, all_units.iter().copied());
     if let Some(before) = base_derived {
-        let now = derived(overlay, workspace, &graph, &mut includes, &units)?;
+        let now = derived(overlay, workspace, &graph, &mut includes, &units, &settled)?;
         from_tree.extend(
             now.iter().filter(|(name, content)| before.get(*name) != Some(content)).map(|(name, _)| name.clone()),
         );
@@ -152,7 +161,9 @@ fn baseline(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Resul
     let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
     let units = graph.edges.iter().filter(|edge| edge.rule.contains("_COMPILER_"));
     let objects = |program: Program| program.units().map(|unit| graph.edges[unit].output().to_owned()).collect();
+    let mut includes = workspace.includes(overlay.base_inputs.keys(), &graph)?;
     Ok(Baseline {
+        tables: Tables::all(&workspace.source(), &overlay.base_inputs, &graph, &mut includes),
         flags: units.map(|unit| (unit.output().to_owned(), digest::of(&flags(unit)))).collect(),
         members: base.members(&graph),
         programs: Tool::ALL
@@ -164,20 +175,27 @@ fn baseline(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Resul
 
 /// [`derived`] for the release's own source. The base's installed copies will not do for the
 /// comparison: most back-end files have none, and the others may carry packaging patches.
-fn base_derived(overlay: &Overlay, workspace: &mut Workspace, omitted: &[Backend]) -> Result<BTreeMap<String, String>> {
+fn base_derived(
+    overlay: &Overlay,
+    workspace: &mut Workspace,
+    omitted: &[Backend],
+    settled: &[Backend],
+) -> Result<BTreeMap<String, String>> {
     let graph = workspace.move_to(&overlay.base_tree, &overlay.base_inputs)?;
     let mut includes = workspace.includes(overlay.base_inputs.keys(), &graph)?;
     let units = in_scope(overlay, &graph, programs(overlay, &graph, omitted).values().flat_map(Program::units));
-    derived(overlay, workspace, &graph, &mut includes, &units)
+    derived(overlay, workspace, &graph, &mut includes, &units, settled)
 }
 
 /// Makes every file of the build folder that the units read or that Clang ships, and digests each.
+/// It leaves out the tables of the `settled` back ends.
 fn derived(
     overlay: &Overlay,
     workspace: &Workspace,
     graph: &Graph,
     includes: &mut Includes,
     units: &BTreeSet<usize>,
+    settled: &[Backend],
 ) -> Result<BTreeMap<String, String>> {
     let ships = |path: &&String| path.starts_with(RESOURCE_FOLDER) && overlay.needs.tools.contains(&Tool::Clang);
     let mut wanted: BTreeSet<String> = graph.generated().filter(ships).cloned().collect();
@@ -190,7 +208,7 @@ fn derived(
             .map(str::to_owned),
     );
     workspace
-        .make_what_is_read(graph, includes, units, wanted)?
+        .make_what_is_read(graph, includes, units, wanted, settled)?
         .iter()
         .map(|path| Ok((format!("{DERIVED}{path}"), digest::of_bytes(&fs_err::read(workspace.build().join(path))?))))
         .collect()

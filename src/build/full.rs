@@ -10,14 +10,29 @@ use super::program::{OPTIMISED, Program, belongs_to};
 use super::seldom::{self, Deferred};
 use super::shadows;
 use super::workspace::{Work, Workspace};
-use crate::base::{Error, Result, files};
+use crate::base::{Error, Result, files, patterns};
 use crate::case::{Backend, Needs, Tool};
 use crate::history::Listing;
 use crate::tree::Tree;
 
+patterns! {
+    /// The files that TableGen spends its time in, by its profile for AMDGPU. Optimising any other costs more than it saves.
+    HOT = r"(?x) /(
+        Record | TGLexer | TGParser | CodeGen(DAGPatterns|Registers|Target) | InfoByHwMode |
+        FoldingSet | SmallPtrSet | SmallVector | StringMap | StringRef | raw_ostream | xxhash
+      )\.cpp\.o$";
+}
+
 pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
-    let mut graph = workspace.move_to(tree, inputs)?;
-    let work = rewrite(workspace, &mut graph, inputs, needs)?.make(workspace, &graph)?;
+    let graph = workspace.move_to(tree, inputs)?;
+    let make = || {
+        let mut lean = graph.clone();
+        rewrite(workspace, &mut lean, inputs, needs)?.make(workspace, &lean)
+    };
+    let work = match make() {
+        Err(Error::DoesNotBuild { .. }) if pch::give_up_layers(workspace)? => make(),
+        outcome => outcome,
+    }?;
 
     for (name, target) in needs.programs().filter(|(_, target)| graph.producer(target).is_some()) {
         let program = workspace.build().join("bin").join(target);
@@ -41,7 +56,7 @@ pub struct Links {
     tools: Vec<Program>,
     headers: Vec<Header>,
     extras: Extras,
-    deferred: Deferred,
+    pub deferred: Deferred,
 }
 
 impl Links {
@@ -61,7 +76,7 @@ impl Links {
             match workspace.make(&graph, &self.targets) {
                 Ok(rest) => return Ok(work + rest),
                 Err(Error::DoesNotBuild { reason, .. }) if seldom::lacks_a_symbol(&reason) => {
-                    self.deferred.recall(&workspace.log_text()[earlier..], &graph)?;
+                    self.deferred.recall(workspace.log_text().get(earlier..).unwrap_or_default(), &graph)?;
                 }
                 Err(error) => return Err(error),
             }
@@ -83,10 +98,10 @@ pub fn rewrite(workspace: &Workspace, graph: &mut Graph, inputs: &Listing, needs
     let wanted: Vec<usize> = tools.filter_map(|name| Some(Program::named(graph, name, &omitted)?.link)).collect();
     let programs: Vec<Program> =
         graph.reachable(&targets).into_iter().filter_map(|edge| Program::at(graph, edge, &omitted)).collect();
-    // The other programs are the build's own generators. TableGen is too slow unoptimised, but for its emitters.
+    // The other programs are the build's own generators.
     let generators = programs.iter().filter(|program| !wanted.contains(&program.link));
     for unit in generators.flat_map(Program::units).collect::<BTreeSet<_>>() {
-        if !graph.edges[unit].output().ends_with("Emitter.cpp.o") {
+        if HOT.is_match(graph.edges[unit].output()) {
             graph.edges[unit].add_flag(OPTIMISED);
         }
     }

@@ -41,7 +41,7 @@ pub struct Extras {
     pub arguments: Vec<String>,
     /// Source that defines what the omitted libraries would have.
     pub stand_ins: String,
-    /// Whether the program's unoptimised objects follow its libraries.
+    /// Whether the program's optimised objects come before all others.
     pub optimised_first: bool,
 }
 
@@ -92,11 +92,11 @@ pub fn rewrite(
     let used = headers.iter().filter(|header| header.users.iter().any(|unit| units.contains(unit)));
     link.inputs.extend(used.filter_map(|header| Some(graph.edges[header.object?].output().to_owned())));
     // Of an inline function's copies, the linker keeps the first.
-    let is_slow = |object: &mut String| {
-        extras.optimised_first && graph.producer(object).is_some_and(|unit| !is_optimised(&graph.edges[unit]))
-    };
-    let last = Vec::from_iter(link.inputs.extract_if(.., is_slow));
-    link.implicit.extend(last.iter().cloned());
+    let is_first = |unit: &usize| extras.optimised_first && is_optimised(&graph.edges[*unit]);
+    let first = Vec::from_iter(units.iter().copied().filter(is_first));
+    let objects = Vec::from_iter(first.iter().map(|&unit| graph.edges[unit].output().to_owned()));
+    link.inputs.retain(|object| !objects.contains(object));
+    link.inputs.splice(..0, objects);
     if let Some(&donor) = program.own.first().filter(|_| !extras.stand_ins.is_empty()) {
         link.inputs.push(add_stand_ins(workspace, graph, donor, &stem, &extras.stand_ins)?);
     }
@@ -108,7 +108,7 @@ pub fn rewrite(
     for argument in link.words("LINK_LIBRARIES") {
         if let Some(archive) = archives.remove(argument.as_str()) {
             arguments.push("-Wl,--start-lib".to_owned());
-            for member in &archive.members {
+            for member in archive.members.iter().filter(|member| !first.contains(member)) {
                 let compiled = graph.edges[*member].output().to_owned();
                 link.implicit.extend((!extras.prebuilt.contains_key(member)).then(|| compiled.clone()));
                 arguments.push(extras.prebuilt.get(member).cloned().unwrap_or(compiled));
@@ -118,7 +118,7 @@ pub fn rewrite(
             arguments.push(argument);
         }
     }
-    arguments.extend(last.into_iter().chain(extras.arguments.iter().cloned()));
+    arguments.extend(extras.arguments.iter().cloned());
     arguments.push("-Wl,--gc-sections,--no-export-dynamic".to_owned());
     let list = format!("{stem}.rsp");
     let text: String = arguments

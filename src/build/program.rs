@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::ninja::{Edge, Graph};
 use crate::case::Backend;
 
-/// For the files that TableGen spends its time in.
 pub const OPTIMISED: &str = "-O1";
 
 /// Indexes into a graph's edges.

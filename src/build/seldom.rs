@@ -15,9 +15,10 @@ use crate::base::{Result, files, patterns};
 const MOST_GUESSES: usize = 5;
 
 patterns! {
-    /// Readers of objects and debug information, and what only other tools and back ends use.
+    /// Folders in which much serves only other tools and back ends.
     SELDOM = r"(?x) ^lib/(
-        CodeGen/GlobalISel | DebugInfo/(BTF|DWARF|GSYM|MSF|PDB|Symbolize) | MC/MCDisassembler | Object | ObjectYAML | TextAPI
+        CodeGen/GlobalISel | DebugInfo/(BTF|DWARF|GSYM|MSF|PDB|Symbolize) | MC/MCDisassembler | Object | ObjectYAML |
+        Passes | ProfileData | TextAPI
       )/ | ^tools/clang/lib/(Analysis/FlowSensitive | Format | Index | InstallAPI | Tooling)/";
     /// A file that may do something at start-up, though nothing calls it.
     REGISTERS = r"\bcl::|Registry::Add|\bRegister\w+<|DEBUG_COUNTER|\(constructor";
@@ -56,6 +57,10 @@ impl Deferred {
 
     pub fn is_empty(&self) -> bool {
         self.units.is_empty()
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = usize> {
+        self.units.keys().copied()
     }
 
     pub fn leave_out_of(&self, program: &Program) -> Program {

@@ -1,6 +1,6 @@
 //! Compiles the files that a patch changes as LLVM's own builds would: each alone, and with assertions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -64,11 +64,12 @@ impl Job<'_> {
         let mut workspace = Workspace::open(self.cx, &host, &[name], self.cmake_options(profile)?, &self.log)?;
         let plain = workspace.move_to(self.tree, &self.inputs)?;
         let mut graph = plain.clone();
+        let mut uncompiled = Vec::new();
         // Any other command for TableGen's own files would have Ninja make it again.
         if profile != Profile::Overlay {
-            full::rewrite(&workspace, &mut graph, &self.inputs, needs)?;
+            uncompiled.extend(full::rewrite(&workspace, &mut graph, &self.inputs, needs)?.deferred.units());
         }
-        self.compile_in(&workspace, &self.inputs, [plain, graph], sources)
+        self.compile_in(&workspace, &self.inputs, [plain, graph], sources, uncompiled)
     }
 
     /// One that is configured with the other back ends, the unit tests and these projects.
@@ -90,19 +91,24 @@ impl Job<'_> {
         let (host, name) = (self.host(self.config.profile)?, self.workspace_name(self.config.profile)?);
         let mut workspace = Workspace::open(self.cx, &host, &[format!("wide-{name}")], options, &self.log)?;
         let graph = workspace.move_to(self.tree, &inputs)?;
-        self.compile_in(&workspace, &inputs, [graph.clone(), graph], sources)
+        self.compile_in(&workspace, &inputs, [graph.clone(), graph], sources, Vec::new())
     }
 
-    /// Takes the commands from CMake's `plain` graph, and runs them in the other.
+    /// Takes the commands from CMake's `plain` graph, and runs them in the other. Of the units that the
+    /// tree's build left `uncompiled`, it takes all that read one of the files.
     fn compile_in(
         &self,
         workspace: &Workspace,
         inputs: &Listing,
         [plain, mut graph]: [Graph; 2],
         sources: BTreeSet<String>,
+        uncompiled: Vec<usize>,
     ) -> Result<BTreeSet<String>> {
         let mut includes = workspace.includes(inputs.keys(), &plain)?;
-        let (mut units, mut tables, mut left) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let changed = HashSet::from_iter(sources.iter().filter_map(|path| includes.id(path)));
+        let is_reached = |&unit: &usize| !includes.of_unit(&plain.edges[unit]).is_disjoint(&changed);
+        let mut units = BTreeSet::from_iter(uncompiled.into_iter().filter(is_reached));
+        let (mut tables, mut left) = (BTreeSet::new(), BTreeSet::new());
         let mut readers = Vec::new();
         // A header needs no unit of its own if a changed file reads it.
         let (compiled, read): (Vec<_>, Vec<_>) = sources.into_iter().partition(|path| !is_header(path));

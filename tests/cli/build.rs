@@ -305,7 +305,7 @@ fn with_a_shared_header(large: &str) -> Miniature {
         repo.write(&format!("repo/llvm/{library}/Own.h"), header);
         for n in 0..files {
             let source = format!(
-                "#include \"Own.h\"\n#include \"Large.h\"\nconst char *{library}{n}() {{ return own_{library}(shared()); }}\n"
+                "#include \"Own.h\"\n#include \"Large.h\"\nconst char *{library}{n}() {{ return own_{library}(SHARED); }}\n"
             );
             repo.write(&format!("repo/llvm/{library}/{n}.cpp"), source);
         }
@@ -322,7 +322,7 @@ fn with_a_shared_header(large: &str) -> Miniature {
 const LARGE: &str = "llvm/include/Large.h";
 
 fn large_saying(word: &str) -> String {
-    format!("#pragma once\ninline const char *shared() {{ return \"{word}\"; }}\n{}", "// Weight.\n".repeat(50_000))
+    format!("#pragma once\n#define SHARED \"{word}\"\n{}", "// Weight.\n".repeat(50_000))
 }
 
 fn logs_of(repo: &Miniature) -> String {
@@ -339,10 +339,46 @@ fn a_header_that_folders_share_is_precompiled_once_and_each_change_to_it_reaches
 
     // Of one length, so that a header which is chained to it need not change.
     assert_eq!(words(&repo.build(&repo.commit(&[(LARGE, &large_saying("other"))]))), "other other other");
-    let hidden = repo.commit(&[("llvm/two/Large.h", &large_saying("nearer").replace("inline", "static"))]);
+    let hidden = repo.commit(&[("llvm/two/Large.h", &large_saying("nearer"))]);
     assert_eq!(words(&repo.build(&hidden)), "other nearer other");
     repo.git("rm --quiet llvm/two/Large.h");
     assert_eq!(words(&repo.build(&repo.commit(&[(LARGE, &large_saying("first"))]))), "first first first");
+}
+
+#[test]
+fn a_layer_may_rest_on_another_and_call_what_only_its_folders_define() {
+    let calling = |body: &str| {
+        large_saying("unused")
+            + &format!(
+                "#undef SHARED\n#define SHARED low()\ninline const char *late();\ninline const char *low() {{ return {body}; }}\n"
+            )
+    };
+    let repo = with_a_shared_header(&calling("\"low\""));
+    // A third large library, so that two of them share more.
+    let more = "file(GLOB three three/*.cpp)\nadd_library(three STATIC ${three})\n";
+    let script = repo.git("show HEAD:llvm/CMakeLists.txt") + more;
+    (0..3).for_each(|n| repo.write(&format!("repo/llvm/three/{n}.cpp"), "#include \"Large.h\"\n"));
+    repo.write("repo/llvm/include/Upper.h", format!("#pragma once\n{}", "// Weight.\n".repeat(50_000)));
+    for path in ["one/0", "one/1", "two/0", "two/1"].map(|name| format!("llvm/{name}.cpp")) {
+        repo.write(
+            &format!("repo/{path}"),
+            format!("#include \"Upper.h\"\n{}", repo.git(&format!("show HEAD:{path}"))),
+        );
+    }
+    repo.commit(&[(
+        "llvm/CMakeLists.txt",
+        &script.replace("STATIC ${small})", "STATIC ${small})\ntarget_compile_definitions(small PRIVATE APART)"),
+    )]);
+    assert_eq!(words(&repo.build("HEAD")), "low low low");
+    let log = logs_of(&repo);
+    let made = ["Precompiling warpwatch/pch/layer-", "object warpwatch/pch/layer-"].map(|it| log.matches(it).count());
+    assert_eq!(made, [2, 1], "{log}");
+
+    let own = repo.git("show HEAD:llvm/one/Own.h") + "inline const char *late() { return \"late\"; }\n";
+    let apart = "const char *small0() { return \"apart\"; }\n";
+    repo.commit(&[(LARGE, &calling("late()")), ("llvm/one/Own.h", &own), ("llvm/small/0.cpp", apart)]);
+    assert_eq!(words(&repo.build("HEAD")), "late late apart");
+    assert!(logs_of(&repo).contains("undefined symbol: late()"));
 }
 
 #[test]

@@ -54,6 +54,22 @@ fn every_source_file_must_compile_alone_and_with_assertions() {
 }
 
 #[test]
+fn a_changed_header_must_suit_the_files_that_a_build_leaves_uncompiled() {
+    let repo = buggy();
+    let (header, targets) =
+        ("llvm/include/Spare.h", "add_subdirectory(lib/Object)\ntarget_link_libraries(Core Object)");
+    let files = [
+        ("llvm/lib/Object/CMakeLists.txt", "add_library(Object STATIC Reader.cpp)"),
+        ("llvm/lib/Object/Reader.cpp", "#include \"Spare.h\"\nint copy = spare;\n"),
+        ("llvm/lib/Spare.cpp", "#include \"Spare.h\"\n"),
+        (header, "#pragma once\nconst int spare = 1;\n"),
+    ];
+    with_cmake(&repo, targets, &files);
+    cure_with(&repo, "", &[(header, "#pragma once\n")]);
+    assert_fails(&repo, "cure", "undeclared identifier 'spare'");
+}
+
+#[test]
 fn a_test_runs_the_patched_copy_of_a_utility() {
     let repo = buggy();
     let tool = "#include \"Core.h\"\n#include <cstdio>\nint main() { std::puts(sema()); }\n";

@@ -73,11 +73,13 @@ fn a_new_diagnostic_recompiles_only_its_users_and_leaves_the_others_their_words(
 fn a_header_that_no_table_includes_has_tablegen_run_for_no_back_end() {
     let selectors = || {
         let workspaces = std::fs::read_dir(shared_store().join("workspaces")).into_iter().flatten().flatten();
-        workspaces.filter(|it| it.path().join("build/lib/Target/AMDGPU/AMDGPUGenDAGISel.inc").exists()).count()
+        let logs =
+            workspaces.filter_map(|it| std::fs::read_to_string(it.path().join("build/warpwatch/.ninja_log")).ok());
+        logs.map(|log| log.matches("AMDGPUGenDAGISel.inc").count()).sum::<usize>()
     };
     let before = selectors();
     let edits = [("llvm/lib/Remarks/YAMLRemarkParser.h", "namespace llvm {", "// Changed.\nnamespace llvm {")];
     let (_, recompiled, run) = clang_with(&edits, "-Wall", "");
     assert_eq!(recompiled, ["RemarkParser.cpp", "YAMLRemarkParser.cpp"], "{}", run.stderr);
-    assert_eq!(selectors(), before);
+    assert!(selectors() <= before, "TableGen ran for AMDGPU");
 }

@@ -25,7 +25,6 @@ struct Baseline {
     members: BTreeMap<String, String>,
     /// The objects of each program.
     programs: BTreeMap<String, BTreeSet<String>>,
-    #[serde(default)]
     tables: Vec<Tables>,
 }
 
@@ -53,7 +52,7 @@ impl Plan {
 /// The plan, or the reason why no overlay can be trusted.
 pub fn make(overlay: &Overlay, base: &Parts, workspace: &mut Workspace) -> Result<Result<Plan, String>> {
     let omitted = omitted_backends(overlay.inputs, &overlay.needs);
-    let baseline = files::cached(&workspace.root.join("baseline.json"), || baseline(overlay, base, workspace))?;
+    let baseline = files::cached(&workspace.root.join("base-graph.json"), || baseline(overlay, base, workspace))?;
     let is_settled = |tables: &&Tables| overlay.changed.iter().all(|path| tables.ignore(path));
     let mut settled = Vec::from_iter(baseline.tables.iter().filter(is_settled));
     let (graph, base_derived, settled) = loop {

@@ -21,6 +21,10 @@ use crate::base::{Result, digest, files};
 /// changed with every commit would recompile its whole folder each time.
 type Choices = BTreeMap<String, Vec<String>>;
 
+const LAYER: &str = "layer-";
+/// In a workspace, it says that no header is to be chained.
+const WITHOUT_LAYERS: &str = "without-layers";
+
 /// A group with something to compile, and what its header would hold.
 type Wanting<'a> = (&'a Group, Text);
 
@@ -49,13 +53,14 @@ pub fn add(
     let mut maker = Maker { workspace, graph, includes, units, headers: Vec::new() };
     for (dialect, all) in dialects {
         let wanting = Vec::from_iter(all.iter().copied().filter(|group| maker.wants_a_header(group, from_tree)));
-        let layers: Vec<Layer> = if from_tree.is_some() || wanting.is_empty() {
-            Vec::new()
-        } else {
-            // From all groups, so that a later build of more tools finds the same layers.
-            let saved = workspace.root.join(format!("layers-{}.json", digest::of(&dialect)));
-            files::cached(&saved, || Ok(layers::infer(&maker.read(&all, &mut choices), maker.includes)))?
-        };
+        let layers: Vec<Layer> =
+            if from_tree.is_some() || wanting.is_empty() || workspace.root.join(WITHOUT_LAYERS).exists() {
+                Vec::new()
+            } else {
+                // From all groups, so that a later build of more tools finds the same layers.
+                let saved = workspace.root.join(format!("layers-{}.json", digest::of(&dialect)));
+                files::cached(&saved, || Ok(layers::infer(&maker.read(&all, &mut choices), maker.includes)))?
+            };
         let wanting = maker.read(&wanting, &mut choices);
         maker.stack(&layers, &all, wanting, None)?;
     }
@@ -63,6 +68,18 @@ pub fn add(
         files::write_json(&saved, &choices)?;
     }
     Ok(maker.headers)
+}
+
+/// A layer's function may call an inline one that only a higher header defines, which then no object has. If the
+/// workspace's last failure could be that, it does without layers from now on. Says whether it could.
+pub fn give_up_layers(workspace: &Workspace) -> Result<bool> {
+    let log = workspace.log_text();
+    let last = log.rsplit("\nFAILED: ").next().unwrap_or_default();
+    let is_a_layers = last.lines().any(|line| line.starts_with(">>>") && line.contains(&format!("/pch/{LAYER}")));
+    if is_a_layers {
+        files::write_atomically(&workspace.root.join(WITHOUT_LAYERS), b"")?;
+    }
+    Ok(is_a_layers)
 }
 
 struct Maker<'a> {
@@ -106,7 +123,9 @@ impl Maker<'_> {
             // Each of them waits for all that the layer reads. The one that waits least waits for no other's files.
             let waits = served.iter().map(|(group, _)| &group.donor.order_only);
             let Some(waits) = waits.min_by_key(|waits| self.graph.reachable(waits).len()).cloned() else { continue };
-            let index = self.header(&format!("layer-{:.8}", digest::of(&layer.lines)), donor, &text, below, true)?;
+            let lower = below.map(|index| self.graph.edges[self.headers[index].edge].output());
+            let index =
+                self.header(&format!("{LAYER}{:.8}", digest::of(&(&layer.lines, lower))), donor, &text, below, true)?;
             self.headers[index].edges().for_each(|edge| self.graph.edges[edge].order_only.clone_from(&waits));
             self.stack(&layer.above, all, served, Some(index))?;
         }

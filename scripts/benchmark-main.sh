@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# usage: benchmark-main.sh FOLDER [revert|backport|setreg|ptx|cold|based|prefix|day|priced|folder]...
-# Measures the search of the code, and bases; docs/performance.md says what each part runs. `day` and `priced` need `cold`
-# before them. The store must have no build of 21.1.8. Needs jq, micromamba and `cargo build --release`.
+# usage: benchmark-main.sh FOLDER [revert|backport|setreg|ptx|cold|based|prefix|day|baseline|priced|folder]...
+# Measures the search of the code, and bases; docs/performance.md says what each part runs. `day` needs `cold` before it, and
+# `priced` needs `day` and `baseline`. The store must have no build of 21.1.8. Needs jq, micromamba and `cargo build --release`.
 set -euo pipefail
 scripts=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=scripts/llvm-repository.sh
@@ -10,7 +10,7 @@ source "$scripts/llvm-repository.sh"
 mkdir -p "$1"
 cd "$1"
 shift
-(($#)) || set -- revert backport setreg ptx cold based prefix day priced folder
+(($#)) || set -- revert backport setreg ptx cold based prefix day baseline priced folder
 
 # Debian has no base of this release.
 release=21.1.8
@@ -18,9 +18,6 @@ source_tree=$WARPWATCH_HOME/sources/$release/tree
 repository=$PWD/day.git
 llc=(--tool llc --target nvptx64)
 nvptx=(-mtriple=nvptx64 -mcpu=sm_70)
-
-cpu() { awk '{ sum += $1 + $2 } END { printf "%.0f", sum }' "${@/%/.times}"; }
-over() { awk "BEGIN { printf \"%.2f\", $1 / $2 }"; }
 
 # usage: afresh NAME COMMAND...
 afresh() {
@@ -179,14 +176,17 @@ compiles_of_halving() {
     }'
 }
 
-priced() {
-  local whole each count
-  the_day
+baseline() {
   conda_prefix
   mkdir -p tblgen
   ln -sf "$PWD/conda/bin/llvm-tblgen" tblgen
   # shellcheck disable=SC2016
   by_hand sh -c 'PATH=$PWD/tblgen:$PATH exec "$@"' - "$scripts/baseline.sh" "$source_tree" baseline llc | tee baseline.txt
+}
+
+priced() {
+  local whole each count
+  the_day
   read -r whole each < <(sed -E 's/.*: ([0-9]+) .*\(([0-9.]+) a file.*/\1 \2/' baseline.txt)
   count=$(compiles_of_halving 37)
   echo "cold llc is $(over "$(cpu cold)" "$whole") of that"
@@ -231,7 +231,7 @@ folder() {
 
 for part; do
   case $part in
-  revert | backport | setreg | ptx | cold | day | based | priced | prefix | folder) "$part" ;;
+  revert | backport | setreg | ptx | cold | day | based | baseline | priced | prefix | folder) "$part" ;;
   *) fail "there is no part named $part" ;;
   esac
 done

@@ -19,6 +19,9 @@ spend() {
   { time "${@:2}" >"$1.out" 2>"$1.log" || (($? == 1)); } 2>>"$1.times"
 }
 
+cpu() { awk '{ sum += $1 + $2 } END { printf "%.0f", sum }' "${@/%/.times}"; }
+over() { awk "BEGIN { printf \"%.2f\", $1 / $2 }"; }
+
 # usage: edit_copy FILE SED_SCRIPT, in a copy of the file under b/
 edit_copy() {
   [[ -f a/$1 ]] || install -D -m 644 "$source_tree/$1" "a/$1"

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, ParseStrictness, RepoData, RepoDataRecord, Subdir};
+use rattler_package_streaming::{ExtractError, read, seek};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{VirtualPackage, VirtualPackageOverrides};
 use serde::Deserialize;
@@ -89,8 +90,8 @@ pub fn unpack(cx: &Context, packages: &[Package], prefix: &Path, wanted: &dyn Fn
         let scratch = cx.store.scratch()?;
         let (archive, content) = (scratch.path().join(package.file_name()), scratch.path().join("content"));
         download(&package.address, package.sha256.as_deref(), &archive)?;
-        rattler_package_streaming::fs::extract(&archive, &content).map_err(|error| match error {
-            rattler_package_streaming::ExtractError::IoError(error) => error.into(),
+        extract(&archive, &content).map_err(|error| match error {
+            ExtractError::IoError(error) => error.into(),
             other => Error::Environment(format!("cannot unpack {}: {other}", package.file_name())),
         })?;
         for file in files::under(&content)?.into_iter().filter(|file| wanted(file)) {
@@ -99,6 +100,16 @@ pub fn unpack(cx: &Context, packages: &[Package], prefix: &Path, wanted: &dyn Fn
         }
     }
     Ok(())
+}
+
+/// rattler's own `extract` hashes the download again, twice, which costs as much as unpacking it.
+fn extract(archive: &Path, to: &Path) -> Result<(), ExtractError> {
+    let file = std::io::BufReader::new(fs::File::open(archive)?);
+    if archive.extension().is_some_and(|extension| extension == "conda") {
+        Ok(seek::stream_conda_content(file)?.unpack(to)?)
+    } else {
+        Ok(read::stream_tar_bz2(file).unpack(to)?)
+    }
 }
 
 fn solve(records: &[RepoDataRecord], specs: &[String]) -> Result<Option<Vec<Package>>> {

@@ -25,14 +25,10 @@ patterns! {
 
 pub fn build(workspace: &mut Workspace, tree: &Tree, inputs: &Listing, needs: &Needs, prefix: &Path) -> Result<Work> {
     let graph = workspace.move_to(tree, inputs)?;
-    let make = || {
+    let work = pch::with_layers_or_without(workspace, || {
         let mut lean = graph.clone();
         rewrite(workspace, &mut lean, inputs, needs)?.make(workspace, &lean)
-    };
-    let work = match make() {
-        Err(Error::DoesNotBuild { .. }) if pch::give_up_layers(workspace)? => make(),
-        outcome => outcome,
-    }?;
+    })?;
 
     for (name, target) in needs.programs().filter(|(_, target)| graph.producer(target).is_some()) {
         let program = workspace.build().join("bin").join(target);

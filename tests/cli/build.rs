@@ -374,11 +374,19 @@ fn a_layer_may_rest_on_another_and_call_what_only_its_folders_define() {
     let made = ["Precompiling warpwatch/pch/layer-", "object warpwatch/pch/layer-"].map(|it| log.matches(it).count());
     assert_eq!(made, [2, 1], "{log}");
 
+    let has_given_up = || {
+        let workspaces = std::fs::read_dir(repo.store.join("workspaces")).unwrap();
+        workspaces.flatten().any(|workspace| workspace.path().join("without-layers").exists())
+    };
+    repo.commit(&[(LARGE, &calling("late()"))]);
+    repo.fails(1, "build HEAD --repo repo", "undefined symbol: late()");
+    assert!(!has_given_up(), "no build links this commit, so the layers are not to blame");
+
     let own = repo.git("show HEAD:llvm/one/Own.h") + "inline const char *late() { return \"late\"; }\n";
     let apart = "const char *small0() { return \"apart\"; }\n";
-    repo.commit(&[(LARGE, &calling("late()")), ("llvm/one/Own.h", &own), ("llvm/small/0.cpp", apart)]);
+    repo.commit(&[("llvm/one/Own.h", &own), ("llvm/small/0.cpp", apart)]);
     assert_eq!(words(&repo.build("HEAD")), "late late apart");
-    assert!(logs_of(&repo).contains("undefined symbol: late()"));
+    assert!(has_given_up());
 }
 
 #[test]

@@ -15,7 +15,7 @@ use self::layers::Layer;
 use super::includes::Includes;
 use super::ninja::Graph;
 use super::workspace::Workspace;
-use crate::base::{Result, digest, files};
+use crate::base::{Error, Result, digest, files};
 
 /// The include lines of each folder's header. Kept from tree to tree, as the layers are: a list that
 /// changed with every commit would recompile its whole folder each time.
@@ -70,16 +70,22 @@ pub fn add(
     Ok(maker.headers)
 }
 
-/// A layer's function may call an inline one that only a higher header defines, which then no object has. If the
-/// workspace's last failure could be that, it does without layers from now on. Says whether it could.
-pub fn give_up_layers(workspace: &Workspace) -> Result<bool> {
+/// A layer's function may call an inline one that only a higher header defines, which then no object has. If a build's
+/// failure could be that, it is tried again without layers, and if that helps the workspace does without them from now on.
+pub fn with_layers_or_without<T>(workspace: &Workspace, build: impl Fn() -> Result<T>) -> Result<T> {
+    let outcome = build();
+    if !matches!(outcome, Err(Error::DoesNotBuild { .. })) || !last_failure_names_a_layer(workspace) {
+        return outcome;
+    }
+    let mark = workspace.root.join(WITHOUT_LAYERS);
+    files::write_atomically(&mark, b"")?;
+    build().or_else(|error| files::remove_if_present(&mark).and(Err(error)))
+}
+
+fn last_failure_names_a_layer(workspace: &Workspace) -> bool {
     let log = workspace.log_text();
     let last = log.rsplit("\nFAILED: ").next().unwrap_or_default();
-    let is_a_layers = last.lines().any(|line| line.starts_with(">>>") && line.contains(&format!("/pch/{LAYER}")));
-    if is_a_layers {
-        files::write_atomically(&workspace.root.join(WITHOUT_LAYERS), b"")?;
-    }
-    Ok(is_a_layers)
+    last.lines().any(|line| line.starts_with(">>>") && line.contains(&format!("/pch/{LAYER}")))
 }
 
 struct Maker<'a> {

@@ -2,14 +2,15 @@
 //!
 //! The linker drops unreachable code anyway, and refuses a program that reaches a missing function.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::includes::Includes;
+use super::includes::{DERIVED, Includes};
 use super::ninja::Graph;
 use super::program::Program;
 use super::workspace::Workspace;
 use crate::base::{Result, files, patterns};
+use crate::tree::reach;
 
 /// After this many links that name what they lack, all is compiled.
 const MOST_GUESSES: usize = 5;
@@ -22,6 +23,8 @@ patterns! {
       )/ | ^tools/clang/lib/(Analysis/FlowSensitive | Format | Index | InstallAPI | Tooling)/";
     /// A file that may do something at start-up, though nothing calls it.
     REGISTERS = r"\bcl::|Registry::Add|\bRegister\w+<|DEBUG_COUNTER|\(constructor";
+    /// A change to one reaches only the units that include it.
+    CODE = r"\.(c|cc|cpp|h|hpp|def|inc)$|^clang/lib/Headers/";
     UNDEFINED = r"undefined (?:\w+ )?symbol: (vtable for )?([\w:~]*)";
 }
 
@@ -36,6 +39,8 @@ pub fn lacks_a_symbol(error: &str) -> bool {
 /// The units that are left out, with the text of each.
 pub struct Deferred {
     units: BTreeMap<usize, String>,
+    /// Those too that an earlier build of the workspace may have left out.
+    optional: Vec<usize>,
     /// The objects that earlier links of the workspace have lacked.
     called: BTreeSet<String>,
     saved: PathBuf,
@@ -48,19 +53,29 @@ impl Deferred {
         let called: BTreeSet<String> = files::read_json(&saved)?.unwrap_or_default();
         let members = programs.iter().flat_map(|program| &program.archives).flat_map(|archive| &archive.members);
         let with_text = |&unit: &usize| {
-            let edge = Some(&graph.edges[unit]).filter(|it| is_seldom(it.output()) && !called.contains(it.output()))?;
+            let edge = Some(&graph.edges[unit]).filter(|it| is_seldom(it.output()))?;
             let text = std::fs::read_to_string(includes.path(includes.source_of(edge)?)).ok()?;
             (!REGISTERS.is_match(&text)).then_some((unit, text))
         };
-        Ok(Self { units: members.filter_map(with_text).collect(), called, saved, guesses: 0 })
+        let mut units = BTreeMap::from_iter(members.filter_map(with_text));
+        let optional = units.keys().copied().collect();
+        units.retain(|&unit, _| !called.contains(graph.edges[unit].output()));
+        Ok(Self { units, optional, called, saved, guesses: 0 })
     }
 
     pub fn is_empty(&self) -> bool {
         self.units.is_empty()
     }
 
-    pub fn units(&self) -> impl Iterator<Item = usize> {
-        self.units.keys().copied()
+    /// The units that a build may have left out, and that edits to these paths could break.
+    pub fn reached_by(&self, edited: &[&String], graph: &Graph, includes: &mut Includes) -> BTreeSet<usize> {
+        let mut changed = HashSet::new();
+        for path in edited.iter().filter(|path| reach::is_input(path)) {
+            let Some(files) = changed_by(path, graph, includes) else { return self.optional.iter().copied().collect() };
+            changed.extend(files.iter().filter_map(|file| includes.id(file)));
+        }
+        let is_reached = |&unit: &usize| !includes.of_unit(&graph.edges[unit]).is_disjoint(&changed);
+        self.optional.iter().copied().filter(is_reached).collect()
     }
 
     pub fn leave_out_of(&self, program: &Program) -> Program {
@@ -82,6 +97,20 @@ impl Deferred {
         self.called.extend(wanted.iter().map(|&unit| graph.edges[unit].output().to_owned()));
         files::write_json(&self.saved, &self.called)
     }
+}
+
+/// The files whose content an edit can change, or `None` if it can do more: to flags, to TableGen, or by a deletion.
+fn changed_by(path: &str, graph: &Graph, includes: &Includes) -> Option<Vec<String>> {
+    if CODE.is_match(path) && !path.contains("/TableGen/") {
+        return includes.id(path).map(|_| vec![path.to_owned()]);
+    }
+    let folder = match reach::backend_of(path) {
+        Some(backend) => format!("/lib/Target/{backend}/"),
+        None if path.starts_with("clang/") && path.ends_with(".td") => "/clang/".to_owned(),
+        None => return None,
+    };
+    let makers = graph.edges.iter().filter(|edge| edge.get("COMMAND").contains(&folder));
+    Some(makers.flat_map(|edge| &edge.outputs).map(|file| format!("{DERIVED}{file}")).collect())
 }
 
 fn definers(said: &str, texts: &BTreeMap<usize, String>) -> BTreeSet<usize> {

@@ -1,6 +1,6 @@
 //! Compiles the files that a patch changes as LLVM's own builds would: each alone, and with assertions.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -27,21 +27,24 @@ pub fn is_source(path: &str) -> bool {
     SOURCE.is_match(path) && !NOT_SOURCE.is_match(path)
 }
 
-/// `built` is how the tree's compiler was made. Gives the files that no target of CMake's compiles.
+/// `built` is how the tree's compiler was made, and `edited` is every path that the patch touches.
+/// Gives the `sources` that no target of CMake's compiles.
 pub fn compile(
     cx: &Context,
     tree: &Tree,
     built: &BuildInfo,
     adopted: Option<Rc<Adopted>>,
     sources: BTreeSet<String>,
+    edited: &[&String],
 ) -> Result<BTreeSet<String>> {
     let config = BuildConfig { profile: built.profile, needs: built.provides.clone(), ..BuildConfig::default() };
     let job = Job::new(cx, tree, &config, adopted)?;
-    let about = ("strict", &job.inputs, tree.list_under(&Vec::from_iter(&sources))?, &built.host_compiler);
+    let how = (&built.host_compiler, built.profile, &built.provides);
+    let about = ("strict", &job.inputs, tree.list_under(&Vec::from_iter(&sources))?, edited, how);
     files::cached(&cx.store.verdict(&about), || {
         note!("compiling {} changed file(s) alone, with assertions", sources.len());
         files::remove_if_present(&job.log)?;
-        let left = job.in_own_workspace(sources)?;
+        let left = job.in_own_workspace(sources, edited)?;
         let projects = PROJECTS.into_iter().filter(|names| left.iter().any(|path| is_in(path, names)));
         let projects = Vec::from_iter(projects.flat_map(|names| names.split(';')));
         if projects.is_empty() { Ok(left) } else { job.in_wider_workspace(left, &projects) }
@@ -58,16 +61,17 @@ fn is_in(path: &str, projects: &str) -> bool {
 
 impl Job<'_> {
     /// There the generated headers exist already.
-    fn in_own_workspace(&self, sources: BTreeSet<String>) -> Result<BTreeSet<String>> {
+    fn in_own_workspace(&self, sources: BTreeSet<String>, edited: &[&String]) -> Result<BTreeSet<String>> {
         let (profile, needs) = (self.config.profile, &self.config.needs);
         let (host, name) = (self.host(profile)?, self.workspace_name(profile)?);
         let mut workspace = Workspace::open(self.cx, &host, &[name], self.cmake_options(profile)?, &self.log)?;
         let plain = workspace.move_to(self.tree, &self.inputs)?;
         let mut graph = plain.clone();
-        let mut uncompiled = Vec::new();
+        let mut uncompiled = BTreeSet::new();
         // Any other command for TableGen's own files would have Ninja make it again.
         if profile != Profile::Overlay {
-            uncompiled.extend(full::rewrite(&workspace, &mut graph, &self.inputs, needs)?.deferred.units());
+            let deferred = full::rewrite(&workspace, &mut graph, &self.inputs, needs)?.deferred;
+            uncompiled = deferred.reached_by(edited, &plain, &mut workspace.includes(self.inputs.keys(), &plain)?);
         }
         self.compile_in(&workspace, &self.inputs, [plain, graph], sources, uncompiled)
     }
@@ -91,23 +95,19 @@ impl Job<'_> {
         let (host, name) = (self.host(self.config.profile)?, self.workspace_name(self.config.profile)?);
         let mut workspace = Workspace::open(self.cx, &host, &[format!("wide-{name}")], options, &self.log)?;
         let graph = workspace.move_to(self.tree, &inputs)?;
-        self.compile_in(&workspace, &inputs, [graph.clone(), graph], sources, Vec::new())
+        self.compile_in(&workspace, &inputs, [graph.clone(), graph], sources, BTreeSet::new())
     }
 
-    /// Takes the commands from CMake's `plain` graph, and runs them in the other. Of the units that the
-    /// tree's build left `uncompiled`, it takes all that read one of the files.
+    /// Takes the commands from CMake's `plain` graph, and runs them in the other. It compiles the `units` besides.
     fn compile_in(
         &self,
         workspace: &Workspace,
         inputs: &Listing,
         [plain, mut graph]: [Graph; 2],
         sources: BTreeSet<String>,
-        uncompiled: Vec<usize>,
+        mut units: BTreeSet<usize>,
     ) -> Result<BTreeSet<String>> {
         let mut includes = workspace.includes(inputs.keys(), &plain)?;
-        let changed = HashSet::from_iter(sources.iter().filter_map(|path| includes.id(path)));
-        let is_reached = |&unit: &usize| !includes.of_unit(&plain.edges[unit]).is_disjoint(&changed);
-        let mut units = BTreeSet::from_iter(uncompiled.into_iter().filter(is_reached));
         let (mut tables, mut left) = (BTreeSet::new(), BTreeSet::new());
         let mut readers = Vec::new();
         // A header needs no unit of its own if a changed file reads it.

@@ -165,7 +165,8 @@ fn fault_in_sources(
     let sources = BTreeSet::from_iter(scope.written().filter(|path| strict::is_source(path)).cloned());
     let built = with.record.build().expect("a patched tree is built");
     let adopted = built.base.as_ref().and_then(|label| lab.bases.labelled(label));
-    let left = match strict::compile(lab.cx, scope.with, built, adopted, sources.clone()) {
+    let edited = Vec::from_iter(scope.edits.keys());
+    let left = match strict::compile(lab.cx, scope.with, built, adopted, sources.clone(), &edited) {
         Err(error @ Error::DoesNotBuild { .. }) => {
             return Ok(Some(format!("with assertions and no precompiled headers, {error}")));
         }

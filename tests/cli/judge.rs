@@ -54,19 +54,41 @@ fn every_source_file_must_compile_alone_and_with_assertions() {
 }
 
 #[test]
-fn a_changed_header_must_suit_the_files_that_a_build_leaves_uncompiled() {
+fn a_patch_must_suit_the_files_that_a_build_leaves_uncompiled() {
     let repo = buggy();
-    let (header, targets) =
-        ("llvm/include/Spare.h", "add_subdirectory(lib/Object)\ntarget_link_libraries(Core Object)");
+    let (header, spare, script) = ("llvm/include/Spare.h", "llvm/lib/Spare.cpp", "llvm/lib/Object/CMakeLists.txt");
+    let (front, back) = ("clang/Front.td", "llvm/lib/Target/NVPTX/Back.td");
+    let mut targets = String::new();
+    for (table, made) in [(front, "Front.inc"), (back, "Back.inc")] {
+        let table = format!("${{CMAKE_SOURCE_DIR}}/../{table}");
+        targets += &format!("add_custom_command(OUTPUT {made} COMMAND cp {table} {made} DEPENDS {table})\n");
+    }
+    targets += "add_custom_target(more DEPENDS Front.inc Back.inc)
+        add_subdirectory(lib/Object)\nadd_dependencies(Object more)\ntarget_link_libraries(Core Object)";
+    let library = "add_library(Object STATIC Reader.cpp)\n";
+    let reader =
+        "#include \"Spare.h\"\n#include \"Front.inc\"\n#include \"Back.inc\"\nint sum = spare + front + back + FLAG;\n";
     let files = [
-        ("llvm/lib/Object/CMakeLists.txt", "add_library(Object STATIC Reader.cpp)"),
-        ("llvm/lib/Object/Reader.cpp", "#include \"Spare.h\"\nint copy = spare;\n"),
-        ("llvm/lib/Spare.cpp", "#include \"Spare.h\"\n"),
+        (script, &*format!("{library}target_compile_definitions(Object PRIVATE FLAG=1)\n")),
+        ("llvm/lib/Object/Reader.cpp", reader),
+        (spare, "#include \"Spare.h\"\n"),
         (header, "#pragma once\nconst int spare = 1;\n"),
+        (front, "const int front = 1;\n"),
+        (back, "const int back = 1;\n"),
     ];
-    with_cmake(&repo, targets, &files);
-    cure_with(&repo, "", &[(header, "#pragma once\n")]);
-    assert_fails(&repo, "cure", "undeclared identifier 'spare'");
+    with_cmake(&repo, &targets, &files);
+    for (file, text, lost) in
+        [(header, "", "spare"), (front, "", "front"), (back, "", "back"), (script, library, "FLAG")]
+    {
+        cure_with(&repo, "", &[(file, text)]);
+        assert_fails(&repo, "cure", &format!("undeclared identifier '{lost}'"));
+    }
+    repo.git(&format!("rm --quiet {header}"));
+    cure_with(&repo, "", &[(spare, "int alone;\n")]);
+    assert_fails(&repo, "cure", "'Spare.h' file not found");
+
+    cure_with(&repo, "", &[(front, "const int front = 2;\n")]);
+    assert_eq!(verify(&repo, 0, "cure")["state"], "verified");
 }
 
 #[test]
